@@ -1,0 +1,188 @@
+/*
+ * All of libopagent: the functions of opagent.h, their earlier documented forms, and extensions.
+ * The rules at the top of opagent.h hold for every function here.
+ *
+ * A struct that starts with `size` may grow at its end. Zero it, set size to its sizeof, and fill
+ * in what you need: zero always means the default. A library older than your header refuses
+ * nonzero fields that it does not know, with E2BIG.
+ */
+#ifndef LIBOPAGENT_H
+#define LIBOPAGENT_H
+
+#include "opagent.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define OP_MAX_NAME_LENGTH 65536U   /* bytes in a name or file name, without the NUL */
+#define OP_MAX_CODE_SIZE 268435456U /* bytes in a function's code, or its unwinding table */
+#define OP_MAX_LINE_COUNT 4194304U  /* a function's lines; likewise methods, frames and ranges */
+#define OP_MAX_INLINE_DEPTH 1024U   /* frames in one inline stack */
+
+enum op_format {
+  OP_FORMAT_DEFAULT = 0, /* as OPAGENT_FORMAT says, else perf's */
+  OP_FORMAT_PERF = 1,
+  OP_FORMAT_OPROFILE = 2
+};
+
+#define OP_UNLIMITED_SIZE UINT64_MAX
+
+struct op_agent_options {
+  size_t size;
+  /* Where the dump's private directory is made; %p is the pid. NULL: JITDUMPDIR, else /tmp. */
+  char const* directory;
+  /* The dump's size cap in bytes, or OP_UNLIMITED_SIZE. 0: OPAGENT_MAX_SIZE, else 1 GiB. */
+  uint64_t max_size;
+  uint64_t format; /* an op_format */
+};
+
+/*
+ * op_open_agent with options, which may be NULL.
+ * Ownership, threads and failure: as op_open_agent; EINVAL also for a bad option.
+ */
+op_agent_t op_open_agent_with_options(struct op_agent_options const* options);
+
+/*
+ * Copies the dump's absolute path and a NUL to `buffer`, and returns the path's length.
+ * Ownership: the buffer is the caller's; PATH_MAX bytes always suffice.
+ * Threads: safe. In a forked child it starts the child's dump.
+ * Failure: -1; ERANGE when the buffer is too small, EINVAL when it is null.
+ */
+int op_get_dump_path(op_agent_t hdl, char* buffer, size_t buffer_size);
+
+/*
+ * Reports that the live code starting at `old_vma` now runs at `new_vma`, lines and all.
+ * Ownership: none changes.
+ * Threads: safe.
+ * Failure: -1; ENOENT for unknown or unloaded code; EINVAL for a range that wraps.
+ */
+int op_move_native_code(op_agent_t hdl, uint64_t old_vma, uint64_t new_vma);
+
+enum op_code_kind {
+  OP_CODE_COMPILED = 0, /* a function of the profiled program */
+  OP_CODE_INTERPRETER = 1,
+  OP_CODE_STUB = 2 /* any other code of the VM's own */
+};
+
+/* A source function that has code in a compiled one: that one itself, or an inlined one. */
+struct op_method {
+  char const* name;
+  char const* filename; /* NULL: unknown */
+};
+
+#define OP_NO_CALLER UINT32_MAX
+
+/* A node in the tree of inline stacks. */
+struct op_inline_frame {
+  uint32_t method; /* index into methods */
+  uint32_t line;   /* where that method is executing or calling; 0: unknown */
+  uint32_t caller; /* index of an earlier frame, or OP_NO_CALLER in the compiled function itself */
+};
+
+/* The bytes from offset `begin` up to `end` belong to this innermost frame. */
+struct op_inline_range {
+  uint32_t begin;
+  uint32_t end;
+  uint32_t frame; /* index into frames */
+};
+
+/* The contents of a JIT_CODE_UNWINDING_INFO record. */
+struct op_unwind_table {
+  size_t size;
+  void const* data; /* .eh_frame, then .eh_frame_hdr */
+  uint64_t data_size;
+  uint64_t header_size; /* the part of data_size that is .eh_frame_hdr */
+  uint64_t mapped_size; /* how much perf maps behind the code: data_size or 0 */
+  /* The code size that perf is told, to move the table off a neighbour. 0: the true size. */
+  uint64_t placed_code_size;
+};
+
+struct op_function {
+  size_t size;
+  char const* name;
+  uint64_t vma;
+  void const* code; /* as for op_write_native_code */
+  uint64_t code_size;
+  uint64_t kind; /* an op_code_kind */
+  /*
+   * The CLOCK_MONOTONIC time from which the code may have run, for a VM that reports late.
+   * 0: now. It is raised to the dump's start and to the end of the addresses' previous owner.
+   */
+  uint64_t start_time_ns;
+
+  /* As for op_write_debug_line_info. Without any, the ranges' innermost frames give the lines. */
+  struct debug_line_info const* lines;
+  size_t line_count;
+
+  struct op_method const* methods;
+  size_t method_count;
+  struct op_inline_frame const* frames;
+  size_t frame_count;
+  struct op_inline_range const* ranges; /* ascending, disjoint and inside the code */
+  size_t range_count;
+
+  struct op_unwind_table const* unwind; /* NULL: none */
+};
+
+/*
+ * Writes a function and all that is known of it as one unit. OProfile's format has no room for the
+ * kind, the inline stacks and the unwinding table.
+ * Ownership: everything is copied before the call returns.
+ * Threads: safe.
+ * Failure: -1; as op_write_native_code and op_write_debug_line_info; EINVAL also for an index or a
+ * range that breaks the rules above; E2BIG past a limit at the top of this file.
+ */
+int op_write_function(op_agent_t hdl, struct op_function const* function);
+
+#ifdef __cplusplus
+}
+#endif
+
+/*
+ * The earlier forms, for code that runs where it is read:
+ *   op_write_native_code(hdl, name, code, size)
+ *   op_unload_native_code(hdl, code)
+ * Ownership, threads and failure are those of the released forms, which keep working.
+ */
+#ifdef __cplusplus
+
+extern "C++" {
+inline int op_write_native_code(op_agent_t hdl, char const* symbol_name, void const* code,
+                                size_t size) {
+  /* A size that does not fit stays past the limit. */
+  return op_write_native_code(hdl, symbol_name, reinterpret_cast<uintptr_t>(code), code,
+                              size > OP_MAX_CODE_SIZE ? ~0U : static_cast<unsigned int>(size));
+}
+
+/* A template, so that a literal 0 still means the released form. */
+template <typename Code>
+inline int op_unload_native_code(op_agent_t hdl, Code* code) {
+  return op_unload_native_code(hdl, static_cast<uint64_t>(reinterpret_cast<uintptr_t>(code)));
+}
+}
+
+#else
+
+static inline int op_write_code_in_place_(op_agent_t hdl, char const* symbol_name, void const* code,
+                                          size_t size) {
+  /* A size that does not fit stays past the limit. */
+  return op_write_native_code(hdl, symbol_name, (uintptr_t)code, code,
+                              size > OP_MAX_CODE_SIZE ? ~0U : (unsigned int)size);
+}
+
+#define OP_SIXTH_(a, b, c, d, e, sixth, ...) sixth
+#define op_write_native_code(...) \
+  OP_SIXTH_(__VA_ARGS__, (op_write_native_code), op_write_code_in_place_, )(__VA_ARGS__)
+
+#if UINTPTR_MAX == UINT64_MAX
+#define OP_ADDRESS_(code) ((uint64_t)(code))
+#else
+/* Pointers go through uintptr_t, or they would be sign-extended; 64-bit addresses must not. */
+#define OP_ADDRESS_(code) (sizeof(code) == 8 ? (uint64_t)(code) : (uint64_t)(uintptr_t)(code))
+#endif
+#define op_unload_native_code(hdl, code) (op_unload_native_code)((hdl), OP_ADDRESS_(code))
+
+#endif
+
+#endif

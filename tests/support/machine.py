@@ -1,0 +1,63 @@
+"""Finds the build under test and the programs that tests and benchmarks run."""
+
+import functools
+import os
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("JITAGENT_BUILD", SOURCE / "build/test")).resolve()
+AGENT = BUILD / "lib/libjitagent.so"
+CLR_AGENT = BUILD / "lib/libjitagent_clr.so"
+JITAGENT = BUILD / "bin/jitagent"
+
+# One conda prefix per program that Debian lacks: jdk8, samply, dotnet10 and so on.
+_CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
+TOOLS = Path(os.environ.get("JITAGENT_TEST_TOOLS", _CACHE / "jitagent/tools"))
+
+JDK_VERSIONS = (8, 11, 17, 21, 25)
+
+
+def find_program(name: str) -> Path | None:
+    """Looks on PATH, then in the prefix of that name below TOOLS."""
+    found = shutil.which(name) or shutil.which(name, path=TOOLS / name / "bin")
+    return Path(found) if found else None
+
+
+@dataclass(frozen=True)
+class Jdk:
+    version: int
+    home: Path
+
+    @property
+    def java(self) -> Path:
+        return self.home / "bin/java"
+
+    @property
+    def javac(self) -> Path:
+        return self.home / "bin/javac"
+
+    @property
+    def jcmd(self) -> Path:
+        return self.home / "bin/jcmd"
+
+    @property
+    def src_zip(self) -> Path | None:
+        return next((p for p in (self.home / "lib/src.zip", self.home / "src.zip") if p.exists()), None)
+
+
+@functools.cache
+def jdks() -> dict[int, Jdk]:
+    """The machine's JDKs by major version."""
+    homes = [Path(os.environ["JAVA_HOME"])] if "JAVA_HOME" in os.environ else []
+    homes += sorted(TOOLS.glob("jdk*/lib/jvm")) + sorted(TOOLS.glob("jdk*"))
+    homes += sorted(Path("/usr/lib/jvm").glob("*"))
+    found: dict[int, Jdk] = {}
+    for home in homes:
+        if (home / "bin/javac").exists() and (home / "release").exists():
+            match = re.search(r'JAVA_VERSION="(?:1\.)?(\d+)', (home / "release").read_text())
+            if match:
+                found.setdefault(int(match[1]), Jdk(int(match[1]), home.resolve()))
+    return found
