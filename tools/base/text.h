@@ -1,0 +1,25 @@
+// Names from a profiled program can hold any bytes. These functions keep them mere text.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace jitagent {
+
+// For terminals and line-based formats: control characters (line breaks and tabs too), marks that
+// reorder text and bytes that are not UTF-8 become \xNN or \uNNNN.
+std::string printable(std::string_view text);
+
+// For JSON and protocol buffers: each byte that is not part of a UTF-8 character becomes U+FFFD.
+std::string valid_utf8(std::string_view text);
+bool is_valid_utf8(std::string_view text);
+
+// "1,234,567"
+std::string with_commas(uint64_t number);
+// "1 sample", "1,234 samples"
+std::string counted(uint64_t count, std::string_view noun);
+// "512 B", "41.3 MiB"
+std::string human_size(uint64_t bytes);
+
+}  // namespace jitagent

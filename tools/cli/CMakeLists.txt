@@ -1,0 +1,16 @@
+find_package(CLI11 REQUIRED)
+
+add_executable(jitagent
+  main.cpp
+  command.cpp
+  help.cpp
+  parser.cpp
+)
+target_link_libraries(jitagent PRIVATE
+  CLI11::CLI11
+  jitagent_base
+)
+set_property(SOURCE main.cpp PROPERTY COMPILE_DEFINITIONS JITAGENT_VERSION="${PROJECT_VERSION}")
+# Optimising CLI11 takes long, to save microseconds once.
+set_property(SOURCE parser.cpp PROPERTY COMPILE_OPTIONS -O0)
+install(TARGETS jitagent)
