@@ -4,6 +4,7 @@ import functools
 import os
 import re
 import shutil
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,6 +49,15 @@ class Jdk:
         return next((p for p in (self.home / "lib/src.zip", self.home / "src.zip") if p.exists()), None)
 
 
+def _major_version(home: Path) -> int | None:
+    if (home / "release").exists():
+        text = (home / "release").read_text()
+    else:  # some conda-forge builds have no release file
+        text = subprocess.run([home / "bin/java", "-version"], capture_output=True, text=True, check=False).stderr
+    match = re.search(r'(?:JAVA_VERSION=|version )"(?:1\.)?(\d+)', text)
+    return int(match[1]) if match else None
+
+
 @functools.cache
 def jdks() -> dict[int, Jdk]:
     """The machine's JDKs by major version."""
@@ -56,8 +66,6 @@ def jdks() -> dict[int, Jdk]:
     homes += sorted(Path("/usr/lib/jvm").glob("*"))
     found: dict[int, Jdk] = {}
     for home in homes:
-        if (home / "bin/javac").exists() and (home / "release").exists():
-            match = re.search(r'JAVA_VERSION="(?:1\.)?(\d+)', (home / "release").read_text())
-            if match:
-                found.setdefault(int(match[1]), Jdk(int(match[1]), home.resolve()))
+        if (home / "bin/javac").exists() and (version := _major_version(home)):
+            found.setdefault(version, Jdk(version, home.resolve()))
     return found
