@@ -1,0 +1,256 @@
+#include "tools/dump/assembler.h"
+
+#include <algorithm>
+#include <climits>
+#include <unordered_map>
+#include <utility>
+
+#include "tools/base/progress.h"
+
+namespace jitagent::dump {
+namespace {
+
+// Most of a dump is code bytes and lines that nobody will ask for.
+constexpr uint64_t kEvictionStep = uint64_t{4} << 20;
+
+// V8 and LLVM add this to every line's address. It is the size of an ELF header, by which early
+// versions of perf misplaced lines.
+constexpr uint64_t kElfHeaderBias = 0x40;
+
+// A DebugInfo record that describes code.
+struct Description {
+  uint64_t file_offset = 0;
+  DebugInfo info;
+  Extension extension;
+};
+
+// Decides from all of a dump's line tables whether its writer adds kElfHeaderBias.
+class BiasDetector {
+ public:
+  void observe(const DebugInfo& info, uint64_t runtime_addr, uint64_t size) {
+    if (info.lowest_addr < runtime_addr || info.lowest_addr - runtime_addr < kElfHeaderBias) {
+      ruled_out_ = true;
+    } else if (info.highest_addr - runtime_addr > size) {
+      passes_the_end_ = true;
+    }
+  }
+
+  uint64_t bias(const Header& header) const {
+    return !ruled_out_ && (header.written_by_v8 || passes_the_end_) ? kElfHeaderBias : 0;
+  }
+
+ private:
+  bool ruled_out_ = false;
+  bool passes_the_end_ = false;
+};
+
+class Assembler {
+ public:
+  explicit Assembler(const RecordReader& records)
+      : records_(records), is_perf_(records.header().format == Format::kPerf) {}
+
+  void add(const Record& record) {
+    ++contents_.record_counts[static_cast<size_t>(record.kind)];
+    try {
+      dispatch(record);
+    } catch (const Error& error) {
+      if (contents_.damaged_record_count++ == 0) contents_.first_damage = error;
+    }
+  }
+
+  Contents finish() {
+    contents_.tear = records_.tear();
+    // Before a tear, waiting lines are most likely those of the load that was torn.
+    if (!contents_.tear) set_aside_pending();
+    if (is_perf_) contents_.line_bias = bias_.bias(records_.header());
+    return std::move(contents_);
+  }
+
+ private:
+  void dispatch(const Record& record) {
+    switch (record.kind) {
+      case RecordKind::kLoad:
+        return on_load(record);
+      case RecordKind::kMove:
+        return on_move(record);
+      case RecordKind::kDebugInfo:
+        return on_debug_info(record);
+      case RecordKind::kUnwindingInfo:
+        return on_unwinding_info(record);
+      case RecordKind::kUnload:
+        return end(latest_at(records_.unloaded_vma(record)), record.timestamp);
+      case RecordKind::kClose:
+        contents_.close_time = record.timestamp;
+        return;
+      case RecordKind::kUnknown:
+        return;
+    }
+  }
+
+  void on_load(const Record& record) {
+    Function function;
+    // Taken first, so that a damaged load does not pass its table on to the next.
+    function.unwinding_offset = std::exchange(pending_unwinding_offset_, 0);
+    const Load load = records_.load(record);
+    function.name = load.name;
+    function.runtime_addr = is_perf_ ? load.code_addr : load.vma;
+    function.size = load.code_size;
+    function.load_time = record.timestamp;
+    function.load_offset = record.file_offset;
+    function.code_index = load.code_index;
+    function.pid = load.pid;
+    if (const auto description = take_description(load.code_addr)) describe(function, *description);
+    contents_.close_time.reset();
+
+    if (Function* first_copy = first_copy_of(function)) {
+      function.unload_time = first_copy->unload_time;
+      *first_copy = function;
+      return;
+    }
+    if (!is_perf_) by_code_pointer_[load.code_addr] = contents_.functions.size();
+    append(function);
+  }
+
+  // libopagent writes a function again when its lines arrive, and then retires the first copy. A
+  // crash, or a reader that comes in between, sees both.
+  Function* first_copy_of(const Function& function) {
+    Function* earlier = is_perf_ ? latest_at(function.runtime_addr) : nullptr;
+    const bool same = earlier != nullptr && earlier->load_time == function.load_time &&
+                      earlier->code_index == function.code_index && earlier->name == function.name;
+    return same ? earlier : nullptr;
+  }
+
+  void on_move(const Record& record) {
+    const Move move = records_.move(record);
+    Function* old = latest_at(move.old_code_addr);
+    if (old == nullptr || old->unload_time != kNever) {
+      record.body.fail("a move names code that was never loaded, or is gone");
+    }
+    Function function = *old;
+    function.runtime_addr = move.new_code_addr;
+    function.size = std::min(function.size, UINT64_MAX - function.runtime_addr);
+    function.load_time = old->unload_time = std::max(record.timestamp, old->load_time);
+    function.moved = true;
+    append(function);
+  }
+
+  void on_debug_info(const Record& record) {
+    Description description{record.file_offset, records_.debug_info(record), {}};
+    if (!is_perf_) {
+      const auto found = by_code_pointer_.find(description.info.code_addr);
+      if (found != by_code_pointer_.end())
+        describe(contents_.functions[found->second], description);
+      return;
+    }
+
+    Extension& extension = description.extension;
+    extension = read_extension(description.info.trailer).value_or(Extension());
+    note_events(extension, description.info.code_addr, record.timestamp);
+    if (description.info.entry_count != 0 || extension.inline_stacks || extension.true_size ||
+        extension.kind) {
+      set_aside_pending();
+      pending_ = description;
+    }
+  }
+
+  void note_events(const Extension& extension, uint64_t code_addr, uint64_t time) {
+    contents_.extension_version = std::max(contents_.extension_version, extension.version);
+    if (extension.unloaded_code_index) {
+      Function* function = latest_at(code_addr);
+      const bool matches =
+          function != nullptr && function->code_index == *extension.unloaded_code_index;
+      end(matches ? function : nullptr, time);
+    }
+    if (extension.loss_errno && (!contents_.first_loss || time < contents_.first_loss->time)) {
+      const uint64_t error_number = std::min<uint64_t>(*extension.loss_errno, INT_MAX);
+      contents_.first_loss = Loss{time, static_cast<int>(error_number)};
+    }
+  }
+
+  void on_unwinding_info(const Record& record) {
+    pending_unwinding_offset_ = 0;
+    records_.unwinding_info(record);
+    pending_unwinding_offset_ = record.file_offset;
+  }
+
+  // perf gives lines to the next load whatever its address. We go by the address, because writers
+  // let other threads' records come in between (perf's own JVM agent), or send lines after code.
+  std::optional<Description> take_description(uint64_t code_addr) {
+    if (pending_ && pending_->info.code_addr == code_addr) {
+      return std::exchange(pending_, std::nullopt);
+    }
+    set_aside_pending();
+    const auto waiting = waiting_.extract(code_addr);
+    return waiting ? std::optional(waiting.mapped()) : std::nullopt;
+  }
+
+  void set_aside_pending() {
+    const std::optional<Description> description = std::exchange(pending_, std::nullopt);
+    if (!description) return;
+    Function* last = contents_.functions.empty() ? nullptr : &contents_.functions.back();
+    if (last != nullptr && last->runtime_addr == description->info.code_addr &&
+        last->debug_info_offset == 0 && last->unload_time == kNever && !last->moved &&
+        description->extension.version == 0) {
+      describe(*last, *description);
+    } else {
+      waiting_[description->info.code_addr] = *description;
+    }
+  }
+
+  void describe(Function& function, const Description& description) {
+    const Extension& extension = description.extension;
+    function.debug_info_offset = description.file_offset;
+    function.has_lines = description.info.entry_count != 0;
+    function.has_inline_stacks = extension.inline_stacks.has_value();
+    function.kind = extension.kind.value_or(CodeKind::kCompiled);
+    function.size =
+        std::min(extension.true_size.value_or(function.size), UINT64_MAX - function.runtime_addr);
+    if (function.has_lines) bias_.observe(description.info, function.runtime_addr, function.size);
+  }
+
+  void end(Function* function, uint64_t time) {
+    ++contents_.unload_count;
+    if (function != nullptr && function->unload_time == kNever) {
+      function->unload_time = std::max(time, function->load_time);
+    }
+  }
+
+  void append(const Function& function) {
+    by_address_[function.runtime_addr] = contents_.functions.size();
+    contents_.functions.push_back(function);
+  }
+
+  Function* latest_at(uint64_t runtime_addr) {
+    const auto found = by_address_.find(runtime_addr);
+    return found == by_address_.end() ? nullptr : &contents_.functions[found->second];
+  }
+
+  const RecordReader& records_;
+  const bool is_perf_;
+  Contents contents_;
+  std::unordered_map<uint64_t, size_t> by_address_;       // the latest function to start there
+  std::unordered_map<uint64_t, size_t> by_code_pointer_;  // how OProfile's lines name their code
+  std::optional<Description> pending_;                    // for the next load
+  std::unordered_map<uint64_t, Description> waiting_;     // for a later load, by its address
+  uint64_t pending_unwinding_offset_ = 0;
+  BiasDetector bias_;
+};
+
+}  // namespace
+
+Contents assemble(const InputFile& file, RecordReader records) {
+  Assembler assembler(records);
+  Progress progress("Reading " + file.path(), file.bytes().size());
+  uint64_t evicted = 0;
+  while (const std::optional<Record> record = records.next()) {
+    assembler.add(*record);
+    progress.update(record->file_offset);
+    if (record->file_offset - evicted >= kEvictionStep) {
+      file.evict(evicted, record->file_offset - evicted);
+      evicted = record->file_offset;
+    }
+  }
+  return assembler.finish();
+}
+
+}  // namespace jitagent::dump

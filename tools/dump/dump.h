@@ -1,0 +1,95 @@
+// A dump as the functions that it describes, whichever runtime wrote it.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tools/base/error.h"
+#include "tools/base/input_file.h"
+#include "tools/dump/extension.h"
+#include "tools/dump/records.h"
+
+namespace jitagent::dump {
+
+inline constexpr uint64_t kNever = UINT64_MAX;
+
+// One body of code at one address. A move ends a Function and starts another.
+struct Function {
+  std::string_view name;
+  uint64_t runtime_addr = 0;
+  uint64_t size = 0;  // the true extent, whatever perf was told; runtime_addr + size does not wrap
+
+  // On the header's clock. unload_time is set by an unload or a move, and is never before
+  // load_time. Most runtimes report neither: their code ends where a later load overlaps it.
+  uint64_t load_time = 0;
+  uint64_t unload_time = kNever;
+
+  // Where its records start in the file; 0: it has none. Moved code keeps the same ones.
+  uint64_t load_offset = 0;
+  uint64_t debug_info_offset = 0;
+  uint64_t unwinding_offset = 0;
+
+  uint64_t code_index = 0;  // not unique in every runtime's dumps
+  uint32_t pid = 0;         // in the writer's pid namespace; 0 in OProfile's format
+  CodeKind kind = CodeKind::kCompiled;
+  bool has_lines = false;
+  bool has_inline_stacks = false;
+  bool moved = false;  // came to this address by a move
+};
+
+// From this time on, code may be missing and its addresses may carry an earlier owner's name.
+struct Loss {
+  uint64_t time = 0;
+  int error_number = 0;  // the writer's errno
+};
+
+// What one pass over the file found.
+struct Contents {
+  // In the file's order, which is not that of time. Of two with equal times the later wins.
+  std::vector<Function> functions;
+  std::array<uint64_t, kRecordKindCount> record_counts{};
+  uint64_t unload_count = 0;
+  uint64_t extension_version = 0;  // the highest; 0: the dump has no extensions
+  uint64_t line_bias = 0;          // how far its writer puts every line entry past its code
+
+  std::optional<uint64_t> close_time;
+  std::optional<Loss> first_loss;
+  std::optional<Tear> tear;
+  uint64_t damaged_record_count = 0;  // skipped, because they did not make sense
+  std::optional<Error> first_damage;
+};
+
+// All views stay valid while the Dump lives, even when it is moved.
+class Dump {
+ public:
+  // Throws an Error when the file is no dump at all. Later damage only shows in contents().
+  explicit Dump(InputFile file);
+
+  const InputFile& file() const { return file_; }
+  const std::string& path() const { return file_.path(); }
+  const Header& header() const { return records_.header(); }
+  const Contents& contents() const { return contents_; }
+  const std::vector<Function>& functions() const { return contents_.functions; }
+
+  // What to tell the user: a tear, skipped records, a loss, extensions that are too new.
+  std::vector<Error> warnings() const;
+
+  // A reader that stands before the first record.
+  const RecordReader& records() const { return records_; }
+
+  // The function's load record, for its tid and code bytes. The addresses are those before any
+  // move, and code_size is what perf was told.
+  Load load_of(const Function& function) const;
+  std::optional<UnwindingInfo> unwinding_of(const Function& function) const;
+
+ private:
+  InputFile file_;
+  RecordReader records_;
+  Contents contents_;
+};
+
+}  // namespace jitagent::dump
