@@ -1,0 +1,17 @@
+// Encodes the trailers of wire/extension.h.
+#pragma once
+
+#include "libopagent.h"
+#include "libopagent/pod_vector.h"
+#include "libopagent/wire/extension.h"
+
+namespace jitagent::opagent::extension_blocks {
+
+// A trailer with one block that holds one number.
+void put_trailer(ByteBuffer& out, wire::extension::Tag tag, uint64_t value);
+
+// A trailer with all that perf's records cannot say of the function; nothing if they say it all.
+// False when out of memory.
+bool put_function_trailer(ByteBuffer& out, const op_function& function, uint64_t placed_code_size);
+
+}  // namespace jitagent::opagent::extension_blocks

@@ -1,0 +1,103 @@
+#include "libopagent/function_check.h"
+
+#include <cerrno>
+#include <span>
+
+#include "libopagent/pod_vector.h"
+
+namespace jitagent::opagent {
+namespace {
+
+bool too_long(const char* name) {
+  return name != nullptr && strnlen(name, OP_MAX_NAME_LENGTH + 1) > OP_MAX_NAME_LENGTH;
+}
+
+int check_array(const void* items, size_t count) {
+  if (count > OP_MAX_LINE_COUNT) return E2BIG;
+  return items == nullptr && count != 0 ? EINVAL : 0;
+}
+
+int check_methods(const op_function& function) {
+  if (const int error = check_array(function.methods, function.method_count)) return error;
+  for (const op_method& method : std::span(function.methods, function.method_count)) {
+    if (method.name == nullptr) return EINVAL;
+    if (too_long(method.name) || too_long(method.filename)) return ENAMETOOLONG;
+  }
+  return 0;
+}
+
+int check_frames(const op_function& function) {
+  if (const int error = check_array(function.frames, function.frame_count)) return error;
+  if (function.frame_count == 0) return 0;
+  PodVector<uint32_t> depths;
+  if (depths.extend(function.frame_count) == nullptr) return ENOMEM;
+  for (size_t i = 0; i < function.frame_count; ++i) {
+    const op_inline_frame& frame = function.frames[i];
+    const bool outermost = frame.caller == OP_NO_CALLER;
+    if (frame.method >= function.method_count || (!outermost && frame.caller >= i)) return EINVAL;
+    depths[i] = outermost ? 1 : depths[frame.caller] + 1;
+    if (depths[i] > OP_MAX_INLINE_DEPTH) return E2BIG;
+  }
+  return 0;
+}
+
+int check_ranges(const op_function& function) {
+  if (const int error = check_array(function.ranges, function.range_count)) return error;
+  uint32_t previous_end = 0;
+  for (const op_inline_range& range : std::span(function.ranges, function.range_count)) {
+    if (range.begin < previous_end || range.end <= range.begin || range.end > function.code_size ||
+        range.frame >= function.frame_count) {
+      return EINVAL;
+    }
+    previous_end = range.end;
+  }
+  return 0;
+}
+
+int check_unwind_table(const op_unwind_table& table) {
+  if (table.data_size > OP_MAX_CODE_SIZE || table.placed_code_size > OP_MAX_CODE_SIZE) return E2BIG;
+  // perf would give a table without a header to every later function too.
+  const bool valid = table.data != nullptr && table.header_size != 0 &&
+                     table.header_size <= table.data_size && table.mapped_size <= table.data_size;
+  return valid ? 0 : EINVAL;
+}
+
+}  // namespace
+
+int check_lines(const debug_line_info* lines, size_t count) {
+  if (const int error = check_array(lines, count)) return error;
+  const char* checked = nullptr;
+  for (const debug_line_info& line : std::span(lines, count)) {
+    if (line.filename != checked && too_long(line.filename)) return ENAMETOOLONG;
+    checked = line.filename;
+  }
+  return 0;
+}
+
+int check_function(const op_function& function) {
+  if (function.name == nullptr || function.kind > OP_CODE_STUB) return EINVAL;
+  if (too_long(function.name)) return ENAMETOOLONG;
+  if (function.code_size > OP_MAX_CODE_SIZE) return E2BIG;
+  if (function.vma > UINT64_MAX - function.code_size) return EINVAL;
+  int error = check_lines(function.lines, function.line_count);
+  if (error == 0) error = check_methods(function);
+  if (error == 0) error = check_frames(function);
+  if (error == 0) error = check_ranges(function);
+  if (error == 0 && function.unwind != nullptr) error = check_unwind_table(*function.unwind);
+  return error;
+}
+
+int copy_sized(const void* from, void* to, size_t to_size) {
+  // More is not a newer struct but a size that was never set.
+  constexpr size_t kLargestStruct = 4096;
+  const auto* bytes = static_cast<const char*>(from);
+  const auto size = read_unaligned<size_t>(bytes);
+  if (size < sizeof(size_t) || size > kLargestStruct) return EINVAL;
+  const size_t known = std::min(size, to_size);
+  if (std::any_of(bytes + known, bytes + size, [](char byte) { return byte != 0; })) return E2BIG;
+  memset(to, 0, to_size);
+  memcpy(to, from, known);
+  return 0;
+}
+
+}  // namespace jitagent::opagent

@@ -1,0 +1,69 @@
+#include "libopagent/live_code.h"
+
+namespace jitagent::opagent {
+
+LiveCode::Entry* LiveCode::find_for_lines(uint64_t code_pointer,
+                                          std::span<const debug_line_info> lines) const {
+  // A VM may pass one staging buffer, or null, for many functions: the lines tell which it means.
+  for (const debug_line_info& line : lines) {
+    Entry* entry = units_.at_or_below(line.vma);
+    if (entry != nullptr && entry->value.code_pointer == code_pointer &&
+        line.vma - entry->address < entry->value.code_size) {
+      return entry;
+    }
+  }
+  const uint64_t* copied_to = vma_by_pointer_.find(code_pointer);
+  const uint64_t vma = copied_to != nullptr ? *copied_to : code_pointer;
+  Entry* entry = units_.at_or_below(vma);
+  return entry != nullptr && entry->address == vma ? entry : nullptr;
+}
+
+LiveCode::Entry* LiveCode::last_starting_in_or_below(uint64_t vma, uint64_t size) const {
+  return units_.at_or_below(size == 0 ? vma : vma + size - 1);
+}
+
+void LiveCode::evict(uint64_t vma, uint64_t size, uint64_t now_ns) {
+  while (const Entry* entry = last_starting_in_or_below(vma, size)) {
+    if (entry->address < vma) break;
+    remove(entry->address, now_ns);
+  }
+}
+
+bool LiveCode::add(uint64_t vma, const StoredUnit& unit) {
+  if (!units_.put(vma, unit)) return false;
+  if (unit.code_pointer != vma) return vma_by_pointer_.put(unit.code_pointer, vma);
+  vma_by_pointer_.erase(vma);
+  return true;
+}
+
+void LiveCode::remove(uint64_t vma, uint64_t now_ns) {
+  const StoredUnit& unit = *units_.find(vma);
+  const uint64_t* copied_to = vma_by_pointer_.find(unit.code_pointer);
+  if (copied_to != nullptr && *copied_to == vma) vma_by_pointer_.erase(unit.code_pointer);
+  remember_freed({vma, vma + unit.code_size, now_ns});
+  units_.erase(vma);
+}
+
+void LiveCode::remember_freed(const FreedRange& range) {
+  if (freed_.size() == kFreedRangesKept) {
+    constexpr size_t kDropped = kFreedRangesKept / 2;
+    known_since_ns_ = std::max(known_since_ns_, freed_[kDropped - 1].time_ns);
+    std::copy(freed_.begin() + kDropped, freed_.end(), freed_.begin());
+    freed_.truncate(kFreedRangesKept - kDropped);
+  }
+  if (!freed_.push_back(range)) known_since_ns_ = range.time_ns;
+}
+
+uint64_t LiveCode::free_since(uint64_t vma, uint64_t size, uint64_t wanted_ns,
+                              uint64_t now_ns) const {
+  const Entry* owner = last_starting_in_or_below(vma, size);
+  if (owner != nullptr && owner->address + owner->value.code_size > vma) return now_ns;
+
+  const uint64_t since_ns = std::min(std::max(wanted_ns, known_since_ns_), now_ns);
+  for (size_t i = freed_.size(); i-- > 0 && freed_[i].time_ns > since_ns;) {
+    if (freed_[i].begin < vma + size && vma < freed_[i].end) return freed_[i].time_ns;
+  }
+  return since_ns;
+}
+
+}  // namespace jitagent::opagent

@@ -1,0 +1,110 @@
+#include "libopagent/oprofile_records.h"
+
+#include "libopagent/wire/oprofile_jitdump.h"
+
+namespace jitagent::opagent::oprofile_records {
+namespace {
+
+using namespace wire::oprofile;
+static_assert(kAlignment == 8);
+
+// opjitconv hands these to libbfd, whose architecture numbers shift between binutils versions.
+// It accepts "unknown" in all of them, and the target name alone decides the ELF class.
+constexpr uint32_t kUnknownArchitecture = 0;
+#if defined(__x86_64__)
+constexpr char kTarget[] = "elf64-x86-64";
+#elif defined(__aarch64__)
+constexpr char kTarget[] = "elf64-littleaarch64";
+#elif defined(__i386__)
+constexpr char kTarget[] = "elf32-i386";
+#else
+constexpr char kTarget[] = "default";
+#endif
+
+constexpr size_t kEntryFields = sizeof(unsigned long) + sizeof(uint32_t);
+
+RecordPrefix prefix(RecordId id, uint64_t total_size, uint64_t timestamp) {
+  return {id, static_cast<uint32_t>(total_size), timestamp};
+}
+
+// Adds `distance` to the address of each line in the DebugInfo record between these offsets.
+bool shift_lines(ByteBuffer& unit, size_t offset, size_t end, uint64_t distance) {
+  const uint32_t entry_count = read_unaligned<DebugInfo>(unit.begin() + offset).nr_entry;
+  offset += sizeof(DebugInfo);
+  for (uint32_t i = 0; i < entry_count; ++i) {
+    const size_t name_end = unit.view().find('\0', offset + kEntryFields);
+    if (name_end >= end) return false;
+    const auto address = read_unaligned<unsigned long>(unit.begin() + offset);
+    unit.patch(offset, static_cast<unsigned long>(address + distance));
+    offset = name_end + 1;
+  }
+  return true;
+}
+
+}  // namespace
+
+void put_header(ByteBuffer& out, uint64_t timestamp) {
+  constexpr size_t kSize = sizeof(FileHeader) + sizeof kTarget;
+  out.put(FileHeader{kMagic, kVersion, kSize + padding_to_8(kSize), kUnknownArchitecture, 0, 0,
+                     timestamp});
+  out.put_c_string(kTarget);
+  out.put_zeros(padding_to_8(kSize));
+}
+
+void put_function(ByteBuffer& out, const op_function& function, const LineTable& lines,
+                  uint64_t timestamp, Unit& unit) {
+  const auto code_pointer = reinterpret_cast<uintptr_t>(function.code);
+  const uint64_t code_bytes = function.code != nullptr ? function.code_size : 0;
+  const uint64_t size = sizeof(CodeLoad) + strlen(function.name) + 1 + code_bytes;
+  out.put(CodeLoad{prefix(kCodeLoad, size + padding_to_8(size), timestamp), function.vma,
+                   code_pointer, static_cast<uint32_t>(function.code_size), 0});
+  out.put_c_string(function.name);
+  const size_t head_size = out.size();
+  put_lines(out, timestamp, code_pointer, function.vma, lines);
+  unit = {{out.begin(), head_size},
+          function.code,
+          code_bytes,
+          padding_to_8(size),
+          {out.begin() + head_size, out.size() - head_size}};
+}
+
+void put_lines(ByteBuffer& out, uint64_t timestamp, uint64_t code_pointer, uint64_t vma,
+               const LineTable& lines) {
+  if (lines.rows().empty()) return;
+  const size_t start = out.size();
+  out.put(DebugInfo{});
+  // This format has no closing entry.
+  const auto rows = lines.rows().first(lines.rows().size() - 1);
+  for (const LineTable::Row& row : rows) {
+    out.put(static_cast<unsigned long>(vma + row.offset));
+    out.put(row.line);
+    out.put_c_string(row.file != nullptr ? row.file : "??");
+  }
+  out.put_zeros(padding_to_8(out.size() - start));
+  out.patch(start, DebugInfo{prefix(kDebugInfo, out.size() - start, timestamp), code_pointer,
+                             static_cast<uint32_t>(rows.size()), 0});
+}
+
+void put_unload(ByteBuffer& out, uint64_t timestamp, uint64_t vma) {
+  out.put(CodeUnload{prefix(kCodeUnload, sizeof(CodeUnload), timestamp), vma});
+}
+
+void put_close(ByteBuffer& out, uint64_t timestamp) {
+  out.put(prefix(kCodeClose, sizeof(RecordPrefix), timestamp));
+}
+
+bool relocate(ByteBuffer& unit, uint64_t timestamp, uint64_t vma) {
+  const uint64_t distance = vma - read_unaligned<CodeLoad>(unit.begin()).vma;
+  unit.patch(offsetof(CodeLoad, vma), vma);
+  for (size_t offset = 0; offset != unit.size();) {
+    if (unit.size() - offset < sizeof(DebugInfo)) return false;
+    const size_t size = read_unaligned<RecordPrefix>(unit.begin() + offset).total_size;
+    if (size < sizeof(DebugInfo) || size > unit.size() - offset) return false;
+    if (offset != 0 && !shift_lines(unit, offset, offset + size, distance)) return false;
+    unit.patch(offset + offsetof(RecordPrefix, timestamp), timestamp);
+    offset += size;
+  }
+  return true;
+}
+
+}  // namespace jitagent::opagent::oprofile_records

@@ -1,0 +1,262 @@
+#include "libopagent/writer.h"
+
+#include <cerrno>
+
+#include "libopagent/dump_place.h"
+#include "libopagent/oprofile_records.h"
+
+namespace jitagent::opagent {
+
+perf_records::Origin Writer::origin(uint64_t time_ns) const {
+  return {clock_.stamp(time_ns), owner_.pid, current_tid()};
+}
+
+int Writer::ensure_dump(const ProcessIdentity& process) {
+  if (owner_.generation == process.generation) return 0;
+  const bool forked = owner_.generation != 0;
+  const uint64_t start_ns = forked ? process.forked_at_ns : monotonic_ns();
+  out_.clear();
+  if (is_perf()) {
+    perf_records::put_header(out_, {clock_.stamp(start_ns), process.pid, 0},
+                             clock_.kind() == DumpClock::Kind::kCpuCounter);
+  } else {
+    oprofile_records::put_header(out_, clock_.stamp(start_ns));
+  }
+  if (out_.failed()) return ENOMEM;
+  DumpFile file;
+  if (const int error = create_dump(settings_, out_.view(), file)) return error;
+
+  std::swap(file, file_);
+  owner_ = process;
+  live_.forget_history_before(start_ns);
+  if (forked) {
+    file.forget_marker();
+    inherit_code(file);
+    file.close();
+  }
+  return 0;
+}
+
+void Writer::inherit_code(DumpFile& parent_file) {
+  // What the parent's dump lacks, this one lacks from its start.
+  loss_ = {owner_.forked_at_ns, loss_.error, false};
+  // In address order, so a container comes before the code inside it.
+  live_.for_each([&](LiveCode::Entry& entry) {
+    const int error = copy_stored(parent_file, entry.address, owner_.forked_at_ns, entry.value);
+    if (error == 0) return;
+    entry.value.size = 0;
+    note_loss(error, owner_.forked_at_ns);
+  });
+}
+
+int Writer::close(const ProcessIdentity& process) {
+  int error = 0;
+  if (owner_.generation == process.generation) {
+    write_pending_loss();
+    out_.clear();
+    (is_perf() ? perf_records::put_close : oprofile_records::put_close)(
+        out_, clock_.stamp(monotonic_ns()));
+    error = append({out_.view()}, nullptr, 0);
+  } else {
+    file_.forget_marker();
+  }
+  file_.close();
+  return error;
+}
+
+int Writer::write_function(const op_function& function) {
+  const uint64_t now_ns = monotonic_ns();
+  const uint64_t start_ns =
+      function.start_time_ns == 0
+          ? now_ns
+          : live_.free_since(function.vma, function.code_size, function.start_time_ns, now_ns);
+  live_.evict(function.vma, function.code_size, now_ns);
+
+  lines_.reset(function.code_size);
+  lines_.add_function(function);
+  lines_.finish();
+  StoredUnit stored{};
+  stored.code_size = static_cast<uint32_t>(function.code_size);
+  stored.code_index = next_code_index_++;
+  stored.loaded_vma = function.vma;
+  stored.code_pointer = reinterpret_cast<uintptr_t>(function.code);
+
+  out_.clear();
+  Unit unit;
+  bool encoded = !lines_.failed();
+  if (encoded && is_perf()) {
+    encoded = perf_records::put_function(out_, function, lines_, origin(start_ns),
+                                         stored.code_index, unit);
+  } else if (encoded) {
+    oprofile_records::put_function(out_, function, lines_, clock_.stamp(start_ns), unit);
+  }
+  int error = encoded ? append_stored(unit, stored) : ENOMEM;
+  if (error == 0 && !live_.add(function.vma, stored)) error = ENOMEM;
+  return note_loss(error, start_ns);
+}
+
+int Writer::write_lines(uint64_t code_pointer, std::span<const debug_line_info> lines) {
+  LiveCode::Entry* entry = live_.find_for_lines(code_pointer, lines);
+  if (entry == nullptr) return ENOENT;
+  StoredUnit& stored = entry->value;
+  lines_.reset(stored.code_size);
+  lines_.add_lines(entry->address, lines);
+  if (lines_.failed()) return ENOMEM;
+  if (lines_.rows().empty()) return 0;
+  if (is_perf()) return rewrite_with_lines(entry->address, stored, lines);
+
+  lines_.finish();
+  if (lines_.failed()) return ENOMEM;
+  out_.clear();
+  oprofile_records::put_lines(out_, clock_.stamp(monotonic_ns()), stored.code_pointer,
+                              entry->address, lines_);
+  uint64_t file_offset = 0;
+  if (const int error = append({out_.view()}, &file_offset)) return error;
+  stored.late_lines = {file_offset, out_.size()};
+  return 0;
+}
+
+// perf wants lines before their code, and holding the code back would lose it in a crash. So:
+//   the load, written at once     LOAD ...
+//   the unit again, with lines    LOAD ... LINES LOAD     same time and index: the later one wins
+//   the first copy is retired     skip ... LINES LOAD
+int Writer::rewrite_with_lines(uint64_t vma, StoredUnit& stored,
+                               std::span<const debug_line_info> lines) {
+  if (const int error = read_stored(file_, stored)) return error;
+  perf_records::ParsedUnit parsed{};
+  if (!perf_records::parse_unit(stored_bytes_.view(), parsed)) return EIO;
+  lines_.reset(stored.code_size);
+  perf_records::add_lines_of(parsed, stored.loaded_vma, lines_);
+  lines_.add_lines(vma, lines);
+  lines_.finish();
+  if (lines_.failed()) return ENOMEM;
+
+  ByteBuffer retired;
+  perf_records::put_retired_head(retired, parsed.timestamp, stored.size);
+  if (retired.failed()) return ENOMEM;
+  const uint64_t first_copy = stored.file_offset;
+  out_.clear();
+  perf_records::put_new_lines(out_, parsed, stored.loaded_vma, lines_);
+  out_.put_bytes(parsed.rest);
+  if (const int error = append_stored({out_.view()}, stored)) return error;
+  file_.overwrite(first_copy, retired.view());  // if this fails, the later copy still wins
+  return 0;
+}
+
+int Writer::unload(uint64_t vma) {
+  const uint64_t now_ns = monotonic_ns();
+  const StoredUnit* stored = live_.find(vma);
+  if (stored == nullptr) {
+    live_.forget_history_before(now_ns);  // code of unknown extent has just ended
+    return 0;
+  }
+  out_.clear();
+  if (is_perf()) {
+    perf_records::put_unload(out_, clock_.stamp(now_ns), vma, stored->code_index);
+  } else {
+    oprofile_records::put_unload(out_, clock_.stamp(now_ns), vma);
+  }
+  live_.remove(vma, now_ns);
+  return note_loss(append({out_.view()}), now_ns);
+}
+
+int Writer::move(uint64_t old_vma, uint64_t new_vma) {
+  if (live_.find(old_vma) == nullptr) return ENOENT;
+  StoredUnit stored = *live_.find(old_vma);
+  if (new_vma > UINT64_MAX - stored.code_size) return EINVAL;
+  if (new_vma == old_vma) return 0;
+  if (stored.code_pointer == old_vma) stored.code_pointer = new_vma;
+
+  const uint64_t now_ns = monotonic_ns();
+  int error = 0;
+  if (is_perf()) {
+    live_.remove(old_vma, now_ns);
+    out_.clear();
+    perf_records::put_move(out_, origin(now_ns), old_vma, new_vma, stored.code_size,
+                           stored.code_index);
+    error = append({out_.view()});
+  } else {
+    error = unload(old_vma);
+    if (error == 0) error = copy_stored(file_, new_vma, now_ns, stored);
+  }
+  live_.evict(new_vma, stored.code_size, now_ns);
+  if (error == 0 && !live_.add(new_vma, stored)) error = ENOMEM;
+  return note_loss(error, now_ns);
+}
+
+// Appends the unit again, as this process's code at `vma` from `time_ns` on.
+int Writer::copy_stored(DumpFile& from, uint64_t vma, uint64_t time_ns, StoredUnit& stored) {
+  if (const int error = read_stored(from, stored)) return error;
+  out_.clear();
+  if (!is_perf()) {
+    if (!oprofile_records::relocate(stored_bytes_, clock_.stamp(time_ns), vma)) return EIO;
+    return append_stored({stored_bytes_.view()}, stored);
+  }
+  perf_records::ParsedUnit parsed{};
+  if (!perf_records::parse_unit(stored_bytes_.view(), parsed)) return EIO;
+  // Code that has moved is loaded where it is now: its first address may belong to other code.
+  perf_records::reassign(stored_bytes_, parsed, origin(time_ns), vma);
+  stored.loaded_vma = vma;
+  return append_stored({stored_bytes_.view()}, stored);
+}
+
+int Writer::read_stored(DumpFile& file, const StoredUnit& stored) {
+  if (stored.size == 0) return EIO;
+  const uint64_t late_size = is_perf() ? 0 : stored.late_lines.size;
+  stored_bytes_.clear();
+  char* bytes = stored_bytes_.extend(stored.size + late_size);
+  if (bytes == nullptr) return ENOMEM;
+  if (const int error = file.read(stored.file_offset, bytes, stored.size)) return error;
+  if (!is_perf()) return file.read(stored.late_lines.file_offset, bytes + stored.size, late_size);
+  memcpy(bytes, stored.head, sizeof stored.head);
+  return 0;
+}
+
+int Writer::append_stored(const Unit& unit, StoredUnit& stored) {
+  if (out_.failed()) return ENOMEM;
+  if (unit.size() > INT32_MAX) return E2BIG;  // perf reads sizes as int
+  write_pending_loss();
+  // A kill can cut a write at a page boundary, so the bytes that retire a unit must not span one.
+  constexpr uint64_t kPageSize = 4096;
+  if (is_perf() && file_.size() % kPageSize > kPageSize - sizeof stored.head) {
+    ByteBuffer filler;
+    perf_records::put_retired_head(filler, clock_.stamp(monotonic_ns()), sizeof stored.head);
+    if (const int error = filler.failed() ? ENOMEM : append({filler.view()})) return error;
+  }
+  if (const int error = append(unit, &stored.file_offset)) return error;
+  stored.size = static_cast<uint32_t>(unit.size());
+  if (is_perf()) {
+    memcpy(stored.head, unit.head.data(), sizeof stored.head);
+  } else {
+    stored.late_lines = {};
+  }
+  return 0;
+}
+
+int Writer::append(const Unit& unit, uint64_t* file_offset, uint64_t kept_free) {
+  if (out_.failed()) return ENOMEM;
+  int error = is_perf() ? 0 : file_.lock();
+  if (error != 0) return error;
+  const uint64_t start = file_.size();
+  error = file_.append(unit, settings_.max_size, kept_free);
+  if (!is_perf()) file_.unlock();
+  if (error == 0 && file_offset != nullptr) *file_offset = start;
+  return error;
+}
+
+int Writer::note_loss(int error, uint64_t time_ns) {
+  if (error == 0) return 0;
+  live_.forget_history_before(monotonic_ns());
+  if (loss_.error == 0) loss_ = {time_ns, error, false};
+  write_pending_loss();
+  return error;
+}
+
+void Writer::write_pending_loss() {
+  if (loss_.error == 0 || loss_.written || !is_perf()) return;
+  ByteBuffer record;
+  perf_records::put_loss(record, clock_.stamp(loss_.time_ns), loss_.error);
+  loss_.written = !record.failed() && file_.append({record.view()}, settings_.max_size, 0) == 0;
+}
+
+}  // namespace jitagent::opagent

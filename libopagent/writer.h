@@ -1,0 +1,65 @@
+// One handle's dump: what each call writes to it, and what a failure or a fork does to it.
+// Callers hold the ProcessLock and have checked the arguments. Functions return 0 or an errno.
+#pragma once
+
+#include "libopagent/dump_file.h"
+#include "libopagent/line_table.h"
+#include "libopagent/live_code.h"
+#include "libopagent/process.h"
+#include "libopagent/settings.h"
+
+namespace jitagent::opagent {
+
+class Writer {
+ public:
+  explicit Writer(const Settings& settings) : settings_(settings), clock_(settings.clock) {}
+
+  // Gives the process a dump if it has none: at first, and in a forked child, which gets a copy of
+  // the code it inherited. Must succeed before each call below, except close().
+  int ensure_dump(const ProcessIdentity& process);
+  int close(const ProcessIdentity& process);
+
+  int write_function(const op_function& function);
+  int write_lines(uint64_t code_pointer, std::span<const debug_line_info> lines);
+  int unload(uint64_t vma);
+  int move(uint64_t old_vma, uint64_t new_vma);
+
+  const char* path() const { return file_.path(); }
+
+ private:
+  // Kept free below the cap for the records that report a loss and end the dump.
+  static constexpr uint64_t kEndingSize = 96;
+
+  bool is_perf() const { return settings_.format == OP_FORMAT_PERF; }
+  perf_records::Origin origin(uint64_t time_ns) const;
+
+  int append(const Unit& unit, uint64_t* file_offset = nullptr, uint64_t kept_free = kEndingSize);
+  int append_stored(const Unit& unit, StoredUnit& stored);
+  int read_stored(DumpFile& file, const StoredUnit& stored);
+  int rewrite_with_lines(uint64_t vma, StoredUnit& stored, std::span<const debug_line_info> lines);
+  int copy_stored(DumpFile& from, uint64_t vma, uint64_t time_ns, StoredUnit& stored);
+  void inherit_code(DumpFile& parent_file);
+  int note_loss(int error, uint64_t time_ns);
+  void write_pending_loss();
+
+  Settings settings_;
+  DumpClock clock_;
+  ProcessIdentity owner_{};
+  DumpFile file_;
+  LiveCode live_;
+  uint64_t next_code_index_ = 0;
+
+  // The first change that could not be recorded. Readers need only that one.
+  struct Loss {
+    uint64_t time_ns;
+    int error;
+    bool written;
+  } loss_{};
+
+  // Scratch space, kept to spare each call an allocation.
+  ByteBuffer out_;
+  ByteBuffer stored_bytes_;
+  LineTable lines_;
+};
+
+}  // namespace jitagent::opagent
