@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "tools/base/output_file.h"
+#include "tools/base/sink.h"
 #include "tools/base/text.h"
 
 namespace jitagent {
@@ -16,19 +16,19 @@ struct Stream {
   void Put(char character) { out.put(character); }
   void Flush() {}
 
-  OutputFile& out;
+  Sink& out;
 };
 
 }  // namespace
 
 struct JsonWriter::State {
-  explicit State(OutputFile& out) : stream{out}, writer(stream) {}
+  explicit State(Sink& out) : stream{out}, writer(stream) {}
 
   Stream stream;
   rapidjson::Writer<Stream> writer;
 };
 
-JsonWriter::JsonWriter(OutputFile& out) : state_(std::make_unique<State>(out)) {}
+JsonWriter::JsonWriter(Sink& out) : state_(std::make_unique<State>(out)) {}
 JsonWriter::~JsonWriter() = default;
 
 JsonWriter& JsonWriter::begin_object() {

@@ -8,13 +8,13 @@
 
 namespace jitagent {
 
-class OutputFile;
+class Sink;
 
 // json.begin_object().field("pid", 7).key("names").begin_array().value("a").end_array()...
 // A line break follows the end of the document.
 class JsonWriter {
  public:
-  explicit JsonWriter(OutputFile& out);
+  explicit JsonWriter(Sink& out);
   ~JsonWriter();
 
   JsonWriter& begin_object();

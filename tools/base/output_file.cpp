@@ -87,9 +87,9 @@ void OutputFile::open_temporary() {
   if (fd_) temporary_path_ = path;
 }
 
-void OutputFile::flush() {
+void OutputFile::consume(std::string_view bytes) {
   if (final_path_.empty() && is_terminal()) Progress::erase();
-  for (std::string_view rest = buffer_; !rest.empty();) {
+  for (std::string_view rest = bytes; !rest.empty();) {
     const ssize_t count = ::write(fd_.get(), rest.data(), rest.size());
     if (count >= 0) {
       rest.remove_prefix(count);
@@ -102,7 +102,6 @@ void OutputFile::flush() {
       fail();
     }
   }
-  buffer_.clear();
 }
 
 void OutputFile::commit() {
