@@ -122,6 +122,7 @@ class Assembler {
 
   void on_move(const Record& record) {
     const Move move = records_.move(record);
+    if (move.only_maps()) return;
     Function* old = latest_at(move.old_code_addr);
     if (old == nullptr || old->unload_time != kNever) {
       record.body.fail("a move names code that was never loaded, or is gone");
@@ -146,8 +147,7 @@ class Assembler {
     Extension& extension = description.extension;
     extension = read_extension(description.info.trailer).value_or(Extension());
     note_events(extension, description.info.code_addr, record.timestamp);
-    if (description.info.entry_count != 0 || extension.inline_stacks || extension.true_size ||
-        extension.kind) {
+    if (description.info.entry_count != 0 || extension.inline_stacks || extension.kind) {
       set_aside_pending();
       pending_ = description;
     }
@@ -203,8 +203,6 @@ class Assembler {
     function.has_lines = description.info.entry_count != 0;
     function.has_inline_stacks = extension.inline_stacks.has_value();
     function.kind = extension.kind.value_or(CodeKind::kCompiled);
-    function.size =
-        std::min(extension.true_size.value_or(function.size), UINT64_MAX - function.runtime_addr);
     if (function.has_lines) bias_.observe(description.info, function.runtime_addr, function.size);
   }
 

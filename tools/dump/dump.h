@@ -21,7 +21,7 @@ inline constexpr uint64_t kNever = UINT64_MAX;
 struct Function {
   std::string_view name;
   uint64_t runtime_addr = 0;
-  uint64_t size = 0;  // the true extent, whatever perf was told; runtime_addr + size does not wrap
+  uint64_t size = 0;  // runtime_addr + size does not wrap
 
   // On the header's clock. unload_time is set by an unload or a move, and is never before
   // load_time. Most runtimes report neither: their code ends where a later load overlaps it.
@@ -81,8 +81,7 @@ class Dump {
   // A reader that stands before the first record.
   const RecordReader& records() const { return records_; }
 
-  // The function's load record, for its tid and code bytes. The addresses are those before any
-  // move, and code_size is what perf was told.
+  // The function's load record, for its tid and code bytes. Its addresses are from before any move.
   Load load_of(const Function& function) const;
   std::optional<UnwindingInfo> unwinding_of(const Function& function) const;
 

@@ -90,7 +90,6 @@ std::optional<Extension> read_extension(ByteReader trailer) {
     ByteReader payload = trailer.slice(trailer.uleb128());
     if (tag == extension::kUnload) result.unloaded_code_index = payload.uleb128();
     if (tag == extension::kInlineStacks) result.inline_stacks = payload;
-    if (tag == extension::kTrueExtent) result.true_size = payload.uleb128();
     if (tag == extension::kCodeKind) result.kind = to_code_kind(payload.uleb128());
     if (tag == extension::kLoss) result.loss_errno = payload.uleb128();
   }

@@ -22,7 +22,6 @@ struct Extension {
   uint64_t version = 0;  // in a version that we do not know, all else is absent
   std::optional<uint64_t> unloaded_code_index;
   std::optional<ByteReader> inline_stacks;
-  std::optional<uint64_t> true_size;
   std::optional<CodeKind> kind;
   std::optional<uint64_t> loss_errno;
 };

@@ -76,6 +76,9 @@ struct Load {
 };
 
 struct Move {
+  // libopagent's way to have perf map an unwinding table where it hides no code. Nothing moves.
+  bool only_maps() const { return old_code_addr == new_code_addr; }
+
   uint32_t pid = 0;
   uint32_t tid = 0;
   uint64_t vma = 0;
