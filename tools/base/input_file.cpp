@@ -14,6 +14,7 @@
 namespace jitagent {
 namespace {
 
+constexpr const char* kStandardInput = "standard input";
 constexpr size_t kStartSize = 16;
 constexpr size_t kFirstCapacity = size_t{1} << 20;
 
@@ -90,7 +91,7 @@ InputFile& InputFile::operator=(InputFile&&) noexcept = default;
 InputFile::~InputFile() = default;
 
 InputFile InputFile::open(const std::string& path, const StartCheck& check_start) {
-  InputFile file(path == "-" ? "standard input" : path);
+  InputFile file(path == "-" ? kStandardInput : path);
   const FileDescriptor fd(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                       : ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
   const struct stat status = status_of(fd.get(), file.path());
@@ -125,6 +126,10 @@ InputFile InputFile::from_bytes(std::string path, Bytes bytes) {
 
 const std::string& InputFile::path() const {
   return contents_->path;
+}
+
+bool InputFile::is_named_file() const {
+  return contents_->backed_by_file && path() != kStandardInput;
 }
 
 Bytes InputFile::bytes() const {

@@ -28,6 +28,8 @@ class InputFile {
   ~InputFile();
 
   const std::string& path() const;
+  // False for standard input and pipes, whose path says nothing about them.
+  bool is_named_file() const;
   Bytes bytes() const;
   ByteReader reader() const { return ByteReader(bytes(), path()); }
 

@@ -4,11 +4,13 @@ add_executable(jitagent
   main.cpp
   command.cpp
   help.cpp
+  inspect_command.cpp
   parser.cpp
 )
 target_link_libraries(jitagent PRIVATE
   CLI11::CLI11
   jitagent_base
+  jitagent_inspect
 )
 set_property(SOURCE main.cpp PROPERTY COMPILE_DEFINITIONS JITAGENT_VERSION="${PROJECT_VERSION}")
 # Optimising CLI11 takes long, to save microseconds once.

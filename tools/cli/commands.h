@@ -15,7 +15,7 @@ namespace jitagent::cli {
 
 // make_export_command
 
-// make_inspect_command
+std::unique_ptr<Command> make_inspect_command();
 
 // make_doctor_command
 

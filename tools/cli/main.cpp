@@ -28,7 +28,7 @@ std::vector<Subcommand> subcommands() {
 
       // {"export", make_export_command},
 
-      // {"inspect", make_inspect_command},
+      {"inspect", make_inspect_command},
 
       // {"doctor", make_doctor_command},
   };

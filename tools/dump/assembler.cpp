@@ -54,7 +54,8 @@ class Assembler {
     try {
       dispatch(record);
     } catch (const Error& error) {
-      if (contents_.damaged_record_count++ == 0) contents_.first_damage = error;
+      if (contents_.damaged_record_count++ == 0)
+        contents_.first_damage = Damage{record.file_offset, error};
     }
   }
 
@@ -146,14 +147,15 @@ class Assembler {
 
     Extension& extension = description.extension;
     extension = read_extension(description.info.trailer).value_or(Extension());
-    note_events(extension, description.info.code_addr, record.timestamp);
+    note_events(extension, description.info.code_addr, record);
     if (description.info.entry_count != 0 || extension.inline_stacks || extension.kind) {
       set_aside_pending();
       pending_ = description;
     }
   }
 
-  void note_events(const Extension& extension, uint64_t code_addr, uint64_t time) {
+  void note_events(const Extension& extension, uint64_t code_addr, const Record& record) {
+    const uint64_t time = record.timestamp;
     contents_.extension_version = std::max(contents_.extension_version, extension.version);
     if (extension.unloaded_code_index) {
       Function* function = latest_at(code_addr);
@@ -163,7 +165,7 @@ class Assembler {
     }
     if (extension.loss_errno && (!contents_.first_loss || time < contents_.first_loss->time)) {
       const uint64_t error_number = std::min<uint64_t>(*extension.loss_errno, INT_MAX);
-      contents_.first_loss = Loss{time, static_cast<int>(error_number)};
+      contents_.first_loss = Loss{time, static_cast<int>(error_number), record.file_offset};
     }
   }
 

@@ -36,7 +36,7 @@ std::vector<Error> Dump::warnings() const {
     warnings.push_back(Error::at(path(), tear->file_offset, tear->cause, cure_for(*tear)));
   }
   if (const auto& damage = contents_.first_damage) {
-    warnings.emplace_back(damage->what(),
+    warnings.emplace_back(damage->error.what(),
                           fmt::format("Skipped {} in all; some code may lack its name or lines.",
                                       counted(contents_.damaged_record_count, "damaged record")));
   }

@@ -45,6 +45,13 @@ struct Function {
 struct Loss {
   uint64_t time = 0;
   int error_number = 0;  // the writer's errno
+  uint64_t file_offset = 0;
+};
+
+// A record that was skipped, because it made no sense.
+struct Damage {
+  uint64_t file_offset = 0;
+  Error error;
 };
 
 // What one pass over the file found.
@@ -59,8 +66,8 @@ struct Contents {
   std::optional<uint64_t> close_time;
   std::optional<Loss> first_loss;
   std::optional<Tear> tear;
-  uint64_t damaged_record_count = 0;  // skipped, because they did not make sense
-  std::optional<Error> first_damage;
+  uint64_t damaged_record_count = 0;
+  std::optional<Damage> first_damage;
 };
 
 // All views stay valid while the Dump lives, even when it is moved.

@@ -251,8 +251,10 @@ DebugInfo RecordReader::debug_info(const Record& record, std::vector<LineEntry>*
   constexpr size_t kSmallestEntry = 2 * sizeof(uint32_t) + 1;
   const size_t count = body.checked_count(info.entry_count, kSmallestEntry, "line entries");
   if (entries != nullptr) entries->reserve(entries->size() + count);
+  LineEntry previous;
   LineEntry entry;
   for (size_t i = 0; i < count; ++i) {
+    previous = entry;
     entry.addr = short_addresses ? body.u32() : body.u64();
     entry.line = body.u32();
     if (is_perf) entry.column = body.u32();
@@ -267,6 +269,8 @@ DebugInfo RecordReader::debug_info(const Record& record, std::vector<LineEntry>*
     info.highest_addr = std::max(info.highest_addr, entry.addr);
     if (entries != nullptr) entries->push_back(entry);
   }
+  info.closed = is_perf && count > 1 && entry.line == previous.line &&
+                entry.column == previous.column && entry.file == previous.file;
   info.trailer = body;
   return info;
 }

@@ -102,6 +102,7 @@ struct DebugInfo {
   uint64_t lowest_addr = UINT64_MAX;
   uint64_t highest_addr = 0;
   bool sorted = true;
+  bool closed = false;  // the last entry only repeats the one before, to mark where that ends
   bool abbreviates_files = false;  // uses the file name that means "as before"
   ByteReader trailer;              // what follows the last entry
 };

@@ -5,8 +5,7 @@
 namespace jitagent::dump {
 namespace {
 
-// An entry covers the bytes up to the next one. perf lets the last cover none, so careful writers
-// put one at the end of the code; for the others it reaches there.
+// An entry covers the bytes up to the next one, and the last those up to `size`.
 std::vector<LineRange> to_ranges(const std::vector<LineEntry>& sorted, uint64_t base_addr,
                                  uint64_t size) {
   const auto offset_of = [&](const LineEntry& entry) {
@@ -49,6 +48,8 @@ SourceMap::SourceMap(const Dump& dump, const Function& function) : name_(functio
   const uint64_t base_addr = dump.header().format == Format::kPerf
                                  ? info.code_addr + dump.contents().line_bias
                                  : function.runtime_addr;
+  // perf lets the last entry cover nothing, so writers that know this add one to close the table.
+  if (info.closed && info.sorted) entries.back().line = 0;
   lines_ = to_ranges(entries, base_addr, function.size);
   if (!lines_.empty()) file_ = lines_.front().file;
 

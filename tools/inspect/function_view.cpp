@@ -1,0 +1,175 @@
+#include <algorithm>
+#include <charconv>
+
+#include "tools/base/text.h"
+#include "tools/dump/source_map.h"
+#include "tools/inspect/views.h"
+
+namespace jitagent::inspect {
+namespace {
+
+using dump::Dump;
+using dump::Function;
+using dump::SourceFrame;
+using dump::SourceMap;
+
+constexpr size_t kBytesPerRow = 16;
+
+std::optional<uint64_t> as_address(const std::string& pattern) {
+  if (!pattern.starts_with("0x")) return std::nullopt;
+  const char* end = pattern.data() + pattern.size();
+  uint64_t address = 0;
+  const auto result = std::from_chars(pattern.data() + 2, end, address, 16);
+  return result.ec == std::errc() && result.ptr == end ? std::optional(address) : std::nullopt;
+}
+
+std::string hex_bytes(Bytes bytes, std::string_view before_each) {
+  std::string text;
+  for (const uint8_t byte : bytes) text += fmt::format("{}{:02x}", before_each, byte);
+  return text;
+}
+
+std::string range_text(uint64_t begin, uint64_t end) {
+  return fmt::format("{:#06x}-{:#06x}", begin, end);
+}
+
+std::string place_text(std::string_view file, uint32_t line) {
+  return fmt::format("{}:{}", file.empty() ? "?" : printable(file),
+                     line == 0 ? "?" : std::to_string(line));
+}
+
+std::string unload_text(const Dump& dump, const Function& function) {
+  return function.unload_time == dump::kNever
+             ? "-"
+             : time_text(dump.header().clock, function.unload_time);
+}
+
+void print_list(const Dump& dump, const Functions& functions, OutputFile& out) {
+  constexpr std::string_view kRow = "{:>18} {:>8} {:>18} {:>18}  {:<11}  {}\n";
+  out.print(kRow, "address", "size", "loaded", "unloaded", "kind", "name");
+  for (const Function* function : functions) {
+    out.print(kRow, hex(function->runtime_addr), function->size,
+              time_text(dump.header().clock, function->load_time), unload_text(dump, *function),
+              name_of(function->kind), printable(function->name));
+  }
+}
+
+void print_facts(const Dump& dump, const Function& function, OutputFile& out) {
+  out.print("{}\n", printable(function.name));
+  out.print("  Address    {:#x}-{:#x} ({})\n", function.runtime_addr,
+            function.runtime_addr + function.size, counted(function.size, "byte"));
+  out.print("  Kind       {}\n", name_of(function.kind));
+  out.print("  {:<11}{}\n", function.moved ? "Moved here" : "Loaded",
+            time_text(dump.header().clock, function.load_time));
+  out.print("  Unloaded   {}\n", unload_text(dump, function));
+  out.print("  Record     offset {:#x}, code_index {}\n", function.load_offset,
+            function.code_index);
+  if (const auto unwinding = dump.unwinding_of(function)) {
+    out.print("  Unwinding  {} of .eh_frame\n", counted(unwinding->eh_frame.size(), "byte"));
+  }
+}
+
+void print_source(const SourceMap& source, OutputFile& out) {
+  if (!source.lines().empty()) out.write("  Lines\n");
+  for (const dump::LineRange& line : source.lines()) {
+    out.print("    {}  {}{}\n", range_text(line.begin, line.end), place_text(line.file, line.line),
+              line.column == 0 ? "" : fmt::format(":{}", line.column));
+  }
+
+  if (source.damage()) print_warning(source.damage()->what(), "Its inline stacks are left out.");
+  if (!source.inline_stacks().ranges.empty()) out.write("  Inline stacks\n");
+  std::vector<SourceFrame> stack;
+  for (const dump::InlineStacks::Range& range : source.inline_stacks().ranges) {
+    const std::string label = range_text(range.begin, range.end);
+    source.stack_at(range.begin, stack);
+    for (size_t depth = 0; depth < stack.size(); ++depth) {
+      out.print("    {:<{}}{} ({})\n", depth == 0 ? label : "", label.size() + 2 * (depth + 1),
+                printable(stack[depth].name), place_text(stack[depth].file, stack[depth].line));
+    }
+  }
+}
+
+void print_code(Bytes code, OutputFile& out) {
+  out.write(code.empty() ? "  Code       not in the dump\n" : "  Code\n");
+  for (size_t offset = 0; offset < code.size(); offset += kBytesPerRow) {
+    const Bytes row = code.subspan(offset, std::min(kBytesPerRow, code.size() - offset));
+    out.print("    {:#06x} {}\n", offset, hex_bytes(row, " "));
+  }
+}
+
+void write_facts(const Dump& dump, const Function& function, JsonWriter& json) {
+  json.field("name", function.name).field("address", hex(function.runtime_addr));
+  json.field("size", function.size).field("kind", name_of(function.kind));
+  json.field("load_time", function.load_time);
+  if (function.unload_time != dump::kNever) json.field("unload_time", function.unload_time);
+  json.field("moved", function.moved).field("offset", function.load_offset);
+  json.field("code_index", function.code_index);
+  if (const auto unwinding = dump.unwinding_of(function)) {
+    json.field("eh_frame_size", unwinding->eh_frame.size());
+  }
+}
+
+void write_source(const SourceMap& source, JsonWriter& json) {
+  json.key("lines").begin_array();
+  for (const dump::LineRange& line : source.lines()) {
+    json.begin_object().field("begin", line.begin).field("end", line.end);
+    json.field("file", line.file).field("line", line.line).field("column", line.column);
+    json.end_object();
+  }
+  json.end_array();
+
+  if (source.damage()) json.field("damage", source.damage()->what());
+  json.key("inline_stacks").begin_array();
+  std::vector<SourceFrame> stack;
+  for (const dump::InlineStacks::Range& range : source.inline_stacks().ranges) {
+    json.begin_object().field("begin", range.begin).field("end", range.end);
+    json.key("frames").begin_array();
+    source.stack_at(range.begin, stack);
+    for (const SourceFrame& frame : stack) {
+      json.begin_object().field("name", frame.name).field("file", frame.file);
+      json.field("line", frame.line).end_object();
+    }
+    json.end_array().end_object();
+  }
+  json.end_array();
+}
+
+}  // namespace
+
+Functions find_functions(const Dump& dump, const std::string& pattern) {
+  const std::optional<uint64_t> address = as_address(pattern);
+  Functions found;
+  for (const Function& function : dump.functions()) {
+    const bool matches = address ? *address - function.runtime_addr < function.size
+                                 : function.name.find(pattern) != std::string_view::npos;
+    if (matches) found.push_back(&function);
+  }
+  std::stable_sort(found.begin(), found.end(), [](const Function* a, const Function* b) {
+    return a->load_time < b->load_time;
+  });
+  return found;
+}
+
+void print_functions(const Dump& dump, const Functions& functions, Depth depth, OutputFile& out) {
+  if (depth == Depth::kList) return print_list(dump, functions, out);
+  for (const Function* function : functions) {
+    if (function != functions.front()) out.put('\n');
+    print_facts(dump, *function, out);
+    print_source(SourceMap(dump, *function), out);
+    if (depth == Depth::kCode) print_code(dump.load_of(*function).code, out);
+  }
+}
+
+void write_functions(const Dump& dump, const Functions& functions, Depth depth, JsonWriter& json) {
+  json.key("functions").begin_array();
+  for (const Function* function : functions) {
+    json.begin_object();
+    write_facts(dump, *function, json);
+    if (depth != Depth::kList) write_source(SourceMap(dump, *function), json);
+    if (depth == Depth::kCode) json.field("code", hex_bytes(dump.load_of(*function).code, ""));
+    json.end_object();
+  }
+  json.end_array();
+}
+
+}  // namespace jitagent::inspect

@@ -1,0 +1,120 @@
+#include <variant>
+
+#include "tools/base/text.h"
+#include "tools/inspect/views.h"
+
+namespace jitagent::inspect {
+namespace {
+
+using dump::Record;
+using dump::RecordKind;
+using dump::RecordReader;
+
+// Named as the format's specification does.
+struct Field {
+  std::string_view name;
+  std::variant<uint64_t, std::string> value;
+};
+using Fields = std::vector<Field>;
+
+Fields fields_of(const dump::Load& load, dump::Format format) {
+  Fields fields = {
+      {"vma", hex(load.vma)}, {"code_addr", hex(load.code_addr)}, {"code_size", load.code_size}};
+  if (format == dump::Format::kPerf) {
+    fields.insert(fields.end(),
+                  {{"code_index", load.code_index}, {"pid", load.pid}, {"tid", load.tid}});
+  }
+  if (!load.code.empty()) fields.push_back({"code_offset", load.code_file_offset});
+  fields.push_back({"name", std::string(load.name)});
+  return fields;
+}
+
+Fields fields_of(const dump::Move& move) {
+  return {{"old_code_addr", hex(move.old_code_addr)},
+          {"new_code_addr", hex(move.new_code_addr)},
+          {"code_size", move.code_size},
+          {"code_index", move.code_index},
+          {"pid", move.pid},
+          {"tid", move.tid}};
+}
+
+Fields fields_of(const dump::DebugInfo& info) {
+  Fields fields = {{"code_addr", hex(info.code_addr)}, {"nr_entry", info.entry_count}};
+  const std::optional<dump::Extension> extension = dump::read_extension(info.trailer);
+  if (!extension) return fields;
+  fields.push_back({"extension_version", extension->version});
+  if (extension->unloaded_code_index) {
+    fields.push_back({"unloaded_code_index", *extension->unloaded_code_index});
+  }
+  if (extension->kind) fields.push_back({"code_kind", std::string(name_of(*extension->kind))});
+  if (extension->inline_stacks) {
+    fields.push_back({"inline_stacks_size", uint64_t{extension->inline_stacks->remaining()}});
+  }
+  if (extension->loss_errno) fields.push_back({"loss_errno", *extension->loss_errno});
+  return fields;
+}
+
+Fields fields_of(const dump::UnwindingInfo& info) {
+  return {{"unwinding_size", uint64_t{info.eh_frame.size() + info.eh_frame_hdr.size()}},
+          {"eh_frame_hdr_size", uint64_t{info.eh_frame_hdr.size()}},
+          {"mapped_size", info.mapped_size}};
+}
+
+Fields fields_of(const RecordReader& records, const Record& record) {
+  try {
+    switch (record.kind) {
+      case RecordKind::kLoad:
+        return fields_of(records.load(record), records.header().format);
+      case RecordKind::kMove:
+        return fields_of(records.move(record));
+      case RecordKind::kDebugInfo:
+        return fields_of(records.debug_info(record));
+      case RecordKind::kUnwindingInfo:
+        return fields_of(records.unwinding_info(record));
+      case RecordKind::kUnload:
+        return {{"vma", hex(records.unloaded_vma(record))}};
+      case RecordKind::kUnknown:
+        return {{"id", record.id}};
+      case RecordKind::kClose:
+        break;
+    }
+  } catch (const Error& error) {
+    return {{"damage", error.what()}};
+  }
+  return {};
+}
+
+}  // namespace
+
+void print_records(const dump::Dump& dump, OutputFile& out) {
+  out.print("{:>10} {:>8} {:>18}  {:<14}  {}\n", "offset", "size", "time", "kind", "fields");
+  RecordReader records = dump.records();
+  while (const std::optional<Record> record = records.next()) {
+    const Fields fields = fields_of(records, *record);
+    out.print("{:>#10x} {:>8} {:>18}  {:<{}}", record->file_offset, record->size,
+              time_text(dump.header().clock, record->timestamp), name_of(record->kind),
+              fields.empty() ? 1 : 15);
+    for (const Field& field : fields) {
+      const auto* text = std::get_if<std::string>(&field.value);
+      out.print(" {}={}", field.name,
+                text != nullptr ? printable(*text) : std::to_string(std::get<0>(field.value)));
+    }
+    out.put('\n');
+  }
+}
+
+void write_records(const dump::Dump& dump, JsonWriter& json) {
+  json.key("records").begin_array();
+  RecordReader records = dump.records();
+  while (const std::optional<Record> record = records.next()) {
+    json.begin_object().field("offset", record->file_offset).field("size", record->size);
+    json.field("timestamp", record->timestamp).field("kind", name_of(record->kind));
+    for (const Field& field : fields_of(records, *record)) {
+      std::visit([&](const auto& value) { json.field(field.name, value); }, field.value);
+    }
+    json.end_object();
+  }
+  json.end_array();
+}
+
+}  // namespace jitagent::inspect
