@@ -12,11 +12,14 @@ else()
   target_link_libraries(jitagent_test_main PUBLIC Catch2::Catch2WithMain)
 endif()
 
+add_custom_target(unit_tests)
+
 # jitagent_unit_test(NAME SOURCES file... LIBRARIES target...) makes bin/NAME_test.
 function(jitagent_unit_test name)
   cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
   add_executable(${name}_test ${ARG_SOURCES})
   target_link_libraries(${name}_test PRIVATE jitagent_test_main ${ARG_LIBRARIES})
+  add_dependencies(unit_tests ${name}_test)
   add_test(NAME unit.${name} COMMAND ${name}_test)
   set_tests_properties(unit.${name} PROPERTIES LABELS unit TIMEOUT 300)
 endfunction()

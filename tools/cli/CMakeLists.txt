@@ -15,4 +15,3 @@ target_link_libraries(jitagent PRIVATE
 set_property(SOURCE main.cpp PROPERTY COMPILE_DEFINITIONS JITAGENT_VERSION="${PROJECT_VERSION}")
 # Optimising CLI11 takes long, to save microseconds once.
 set_property(SOURCE parser.cpp PROPERTY COMPILE_OPTIONS -O0)
-install(TARGETS jitagent)
