@@ -1,0 +1,46 @@
+// Writes an attributed profile in the formats that other tools read.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tools/profile/load.h"
+
+namespace jitagent::exporter {
+
+enum class Format : uint8_t { kHtml, kFirefox, kPprof, kFolded };
+
+// "html", "firefox", "pprof", "folded"
+std::vector<std::string> format_names();
+std::optional<Format> format_named(std::string_view name);
+
+std::optional<Format> format_for_path(std::string_view path);
+// For help and errors: ".html (flame graph), .json.gz or .json (Firefox Profiler), ..."
+std::string_view known_extensions();
+// "profile.html", and so on.
+std::string default_path(Format format);
+// A sentence that tells how to look at a written file.
+std::string viewing_hint(Format format, const std::string& path);
+
+struct Options {
+  std::vector<std::string> source_paths;  // firefox: directories and archives to embed source from
+  bool thread_frames = false;             // folded: stacks start with process and thread
+  bool annotate = false;                  // folded: names end in _[j], _[i] or _[k]
+  uint64_t browser_limit = 400'000'000;   // JSON larger than this earns a warning
+};
+
+// Sets the options that are the caller's to set to what `format` needs, and no more.
+void prepare_load(Format format, profile::LoadOptions& load);
+
+// Throws the Errors that write_profile would throw whatever the profile, so that they come early.
+void check_output(Format format, const std::string& path, const Options& options = {});
+
+// `profile` holds samples of one event, or none. `path` appears whole or not at all; "-" is
+// standard output. pprof is always gzipped, the others when `path` ends in ".gz". Throws an Error.
+void write_profile(const profile::Profile& profile, Format format, const std::string& path,
+                   const Options& options = {});
+
+}  // namespace jitagent::exporter

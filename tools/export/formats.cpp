@@ -1,0 +1,70 @@
+#include "tools/export/formats.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "tools/base/error.h"
+#include "tools/base/text.h"
+
+namespace jitagent::exporter {
+
+std::string function_name(const profile::Profile& profile, profile::FunctionId id) {
+  const profile::Function& function = profile.functions[id];
+  if (!function.name.empty() && function.name != profile::kNoSymbols) return function.name;
+  const std::string& image = profile.images[function.image].name;
+  return image.starts_with('[') ? image : fmt::format("[{}]", image);
+}
+
+uint32_t line_in_function(const profile::Profile& profile, const profile::Frame& frame) {
+  return frame.file == profile.functions[frame.function].file ? frame.line : 0;
+}
+
+std::string_view label_of(profile::Category category) {
+  constexpr std::string_view kLabels[profile::kCategoryCount] = {
+      "Compiled", "Inlined",      "Interpreter", "Stubs",  "Native",
+      "GC",       "JIT compiler", "Kernel",      "Unknown"};
+  return kLabels[static_cast<size_t>(category)];
+}
+
+std::string title_of(const profile::Profile& profile) {
+  constexpr std::string_view kBeforeCommand = " -- ";
+  const size_t separator = profile.command_line.find(kBeforeCommand);
+  if (separator != std::string::npos) {
+    std::string command = profile.command_line.substr(separator + kBeforeCommand.size());
+    const size_t program = command.rfind('/', command.find(' ')) + 1;
+    command.erase(0, program);
+    // With -p or -a the command only sets the duration.
+    if (!command.starts_with("sleep ")) return command;
+  }
+  const profile::ThreadId thread = busiest_thread(profile);
+  if (thread == profile::ThreadId::kNone) return "Empty profile";
+  return profile.processes[profile.threads[thread].process].name;
+}
+
+profile::ThreadId busiest_thread(const profile::Profile& profile) {
+  const auto rank = [](const profile::Thread& thread) {
+    return std::pair(thread.role == profile::ThreadRole::kApplication, thread.sample_count);
+  };
+  const auto busiest = std::max_element(profile.threads.begin(), profile.threads.end(),
+                                        [&](auto& a, auto& b) { return rank(a) < rank(b); });
+  if (busiest == profile.threads.end()) return profile::ThreadId::kNone;
+  return static_cast<profile::ThreadId>(busiest - profile.threads.begin());
+}
+
+profile::Event sampled_event(const profile::Profile& profile) {
+  return profile.samples.empty() ? profile::Event() : profile.events[profile.samples[0].event];
+}
+
+uint64_t mean_period(const profile::Event& event) {
+  return event.sample_count == 0 ? 0 : event.total_period / event.sample_count;
+}
+
+void warn_if_too_large(uint64_t json_size, const Options& options) {
+  if (json_size <= options.browser_limit) return;
+  print_warning(fmt::format("the profile unpacks to {}, which a browser may fail to load",
+                            human_size(json_size)),
+                "Export a part of it (one process or thread, or a span of time), or record at a "
+                "lower frequency.");
+}
+
+}  // namespace jitagent::exporter

@@ -1,0 +1,39 @@
+// The writer of each format, and the wording that they share.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "tools/base/sink.h"
+#include "tools/export/export.h"
+#include "tools/profile/profile.h"
+
+namespace jitagent::exporter {
+
+void write_folded(const profile::Profile& profile, const Options& options, Sink& out);
+void write_firefox(const profile::Profile& profile, const Options& options, Sink& out);
+void write_html(const profile::Profile& profile, const Options& options, Sink& out);
+void write_pprof(const profile::Profile& profile, const Options& options, Sink& out);
+
+// Code without a name goes by that of its image: "[libz.so.1]".
+std::string function_name(const profile::Profile& profile, profile::FunctionId id);
+
+// The frame's line if it lies in its function's file, or else 0.
+uint32_t line_in_function(const profile::Profile& profile, const profile::Frame& frame);
+
+std::string_view label_of(profile::Category category);
+
+// The recorded command or, where perf attached, the busiest process.
+std::string title_of(const profile::Profile& profile);
+
+// The application thread with most samples, failing that any thread, failing that kNone.
+profile::ThreadId busiest_thread(const profile::Profile& profile);
+
+// The event of the samples; nameless if there are none.
+profile::Event sampled_event(const profile::Profile& profile);
+
+uint64_t mean_period(const profile::Event& event);
+
+void warn_if_too_large(uint64_t json_size, const Options& options);
+
+}  // namespace jitagent::exporter

@@ -1,0 +1,56 @@
+// How names and numbers are shown.
+
+/**
+ * Drops from a Java, C# or C++ name what a narrow box has no room for:
+ * "int java.util.HashMap.hash(java.lang.Object)" becomes "HashMap.hash".
+ * @param {string} name
+ */
+function shortName(name) {
+  const bare = withoutBrackets(name).replace(/( const)+$/, "");
+  // Names that are not signatures, such as "vtable stub", stay whole.
+  const qualified = bare.split(" ").filter((word) => /\w(\.|::)[\w$<~]/.test(word)).pop();
+  if (!qualified || /\boperator\b/.test(name) || /^\[|^JS:|^py::/.test(name)) return name;
+  const separator = qualified.includes("::") ? "::" : ".";
+  const parts = qualified.split(separator);
+  if (separator === "." && bare === name && /\.(cold|part|isra|constprop|so)\b/.test(name)) return name;
+  const short = parts.slice(-2).join(separator);
+  return separator === "::" ? short.replace(/^(\w+\.)+/, "") : short;
+}
+
+/**
+ * Removes parameter lists and template arguments. Java's ".<init>" is neither.
+ * @param {string} name
+ */
+function withoutBrackets(name) {
+  let bare = name;
+  for (let before = ""; bare !== before; ) {
+    before = bare;
+    bare = bare.replace(/\([^()]*\)|(?<=\w)<[^<>]*>/g, "");
+  }
+  return bare;
+}
+
+const COUNT_FORMAT = new Intl.NumberFormat("en-US");
+
+/** @param {number} count */
+function formatCount(count) {
+  return COUNT_FORMAT.format(count);
+}
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+function formatPlural(count, noun) {
+  return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/**
+ * @param {number} count
+ * @param {number} total
+ */
+function formatShare(count, total) {
+  const percent = total === 0 ? 0 : (100 * count) / total;
+  if (percent > 0 && percent < 0.01) return "<0.01%";
+  return `${percent.toFixed(percent > 0 && percent < 1 ? 2 : 1)}%`;
+}
