@@ -1,0 +1,32 @@
+// Reads each exported format back, as another program would. A malformed file throws.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace jitagent::test {
+
+std::string gunzip(std::string_view packed);
+std::string from_base64(std::string_view text);
+
+// Samples by "thread;root:line;...;leaf:line", with "+" before an inlined function.
+using StackCounts = std::map<std::string, uint64_t>;
+
+StackCounts read_firefox(const std::string& json);
+StackCounts read_page(const std::string& html);
+
+struct Pprof {
+  StackCounts counts;
+  std::vector<std::string> sample_types;  // "cpu/nanoseconds"
+  std::vector<std::string> mappings;      // their file names
+  uint64_t total_period = 0;
+};
+Pprof read_pprof(const std::string& packed);
+
+// The value at a JSON pointer such as "/threads/0/pid", as JSON; empty if there is none.
+std::string json_at(const std::string& json, const std::string& pointer);
+
+}  // namespace jitagent::test
