@@ -1,0 +1,136 @@
+#include "agent/jvmti/code_reporter.h"
+
+#include <vector>
+
+namespace jitagent::jvmti {
+namespace {
+
+// Events wait for the Service Thread, so code runs before it is reported: for milliseconds as a
+// rule, for much longer on a starved machine. libopagent never backdates into another owner's time.
+constexpr uint64_t kLatenessNs = 2'000'000'000;
+
+// Smaller gaps between stubs are alignment.
+constexpr uint64_t kSmallestGap = 64;
+
+uint64_t start_time_ns(Arrival arrival) {
+  const uint64_t now_ns = agent::monotonic_ns();
+  return arrival == Arrival::kLive && now_ns > kLatenessNs ? now_ns - kLatenessNs : 1;
+}
+
+// The compilers' work areas are listed as code but never run, and their addresses are reused
+// without notice.
+bool is_work_area(const std::string& name) {
+  for (const char* part : {"CodeBuffer", "scratch_buffer", "Fill_buffer"}) {
+    if (name.find(part) != std::string::npos) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+bool CodeReporter::start(const agent::Options& options) {
+  const std::lock_guard lock(mutex_);
+  return recorder_.start(options);
+}
+
+void CodeReporter::stop() {
+  const std::lock_guard lock(mutex_);
+  recorder_.stop();
+  live_.clear();
+}
+
+bool CodeReporter::is_live(uint64_t vma, const Code& code) const {
+  const auto found = live_.find(vma);
+  return found != live_.end() && found->second == code;
+}
+
+bool CodeReporter::has_method(const void* method, uint64_t vma, uint64_t size) {
+  const std::lock_guard lock(mutex_);
+  return is_live(vma, {vma + size, reinterpret_cast<uintptr_t>(method), false});
+}
+
+void CodeReporter::report_method(const void* method, op_function function, Arrival arrival) {
+  const Code code{function.vma + function.code_size, reinterpret_cast<uintptr_t>(method), false};
+  const std::lock_guard lock(mutex_);
+  if (!is_live(function.vma, code)) write(function, code, arrival);
+}
+
+void CodeReporter::report_unload(const void* method, uint64_t vma) {
+  const std::lock_guard lock(mutex_);
+  const auto found = live_.find(vma);
+  if (found != live_.end()) {
+    // A replay can overtake the queue, and report the next owner before this event arrives.
+    if (found->second.identity != reinterpret_cast<uintptr_t>(method)) return;
+    live_.erase(found);
+  }
+  recorder_.unload(vma);
+}
+
+void CodeReporter::report_stub(const std::string& name, const void* code, uint64_t size,
+                               Arrival arrival) {
+  if (is_work_area(name)) return;
+  op_function function{};
+  function.size = sizeof function;
+  function.name = name.c_str();
+  function.vma = reinterpret_cast<uintptr_t>(code);
+  function.code = code;
+  function.code_size = size;
+  function.kind = name == "Interpreter" ? OP_CODE_INTERPRETER : OP_CODE_STUB;
+  const Code stub{function.vma + size, std::hash<std::string>()(name), true};
+
+  const std::lock_guard lock(mutex_);
+  if (is_live(function.vma, stub)) return;
+  size_t stubs_inside = 0;
+  for (auto it = first_overlapping(function.vma); it != live_.end() && it->first < stub.end; ++it) {
+    stubs_inside += it->second.is_stub ? 1 : 0;
+  }
+  // A replay lists a blob after the stubs in it, whose names are better. Older JDKs also send us
+  // other agents' replays, which look like live events.
+  if (stubs_inside >= (arrival == Arrival::kReplayed ? 1 : 2)) {
+    write_gaps(function, stub.identity, arrival);
+  } else {
+    write(function, stub, arrival);
+  }
+}
+
+void CodeReporter::write_gaps(op_function container, uint64_t identity, Arrival arrival) {
+  const uint64_t end = container.vma + container.code_size;
+  std::vector<std::pair<uint64_t, uint64_t>> gaps;
+  uint64_t covered = container.vma;
+  for (auto it = first_overlapping(container.vma); it != live_.end() && it->first < end; ++it) {
+    if (it->first >= covered + kSmallestGap) gaps.emplace_back(covered, it->first);
+    covered = std::max(covered, it->second.end);
+  }
+  if (end >= covered + kSmallestGap) gaps.emplace_back(covered, end);
+
+  container.kind = OP_CODE_STUB;
+  for (const auto& [gap_begin, gap_end] : gaps) {
+    container.vma = gap_begin;
+    container.code = reinterpret_cast<const void*>(gap_begin);
+    container.code_size = gap_end - gap_begin;
+    write(container, {gap_end, identity, true}, arrival);
+  }
+}
+
+void CodeReporter::write(op_function function, const Code& code, Arrival arrival) {
+  if (!recorder_.is_open()) return;
+  // Whatever was here has ended without an event, except a blob that this stub is placed in.
+  for (auto it = first_overlapping(function.vma); it != live_.end() && it->first < code.end;) {
+    if (code.is_stub && it->second.is_stub && it->first < function.vma) {
+      ++it;
+      continue;
+    }
+    recorder_.unload(it->first);
+    it = live_.erase(it);
+  }
+  function.start_time_ns = start_time_ns(arrival);
+  if (recorder_.write(function)) live_.emplace(function.vma, code);
+}
+
+std::map<uint64_t, CodeReporter::Code>::iterator CodeReporter::first_overlapping(uint64_t vma) {
+  const auto above = live_.upper_bound(vma);
+  if (above != live_.begin() && std::prev(above)->second.end > vma) return std::prev(above);
+  return above;
+}
+
+}  // namespace jitagent::jvmti

@@ -1,0 +1,47 @@
+// Every load and unload passes through here on its way to the dump. It knows which code is in the
+// dump already, so that replays add no duplicates and hide nothing. Thread-safe; it calls no JVMTI.
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "agent/common/recorder.h"
+
+namespace jitagent::jvmti {
+
+// Whether an event tells of new code, or comes from our own GenerateEvents.
+enum class Arrival { kLive, kReplayed };
+
+class CodeReporter {
+ public:
+  explicit CodeReporter(agent::Recorder& recorder) : recorder_(recorder) {}
+
+  bool start(const agent::Options& options);
+  void stop();
+
+  bool has_method(const void* method, uint64_t vma, uint64_t size);
+  void report_method(const void* method, op_function function, Arrival arrival);
+  void report_unload(const void* method, uint64_t vma);
+  void report_stub(const std::string& name, const void* code, uint64_t size, Arrival arrival);
+
+ private:
+  struct Code {
+    uint64_t end;
+    uint64_t identity;  // a method's id, or the hash of a stub's name
+    bool is_stub;
+
+    bool operator==(const Code&) const = default;
+  };
+
+  bool is_live(uint64_t vma, const Code& code) const;
+  void write(op_function function, const Code& code, Arrival arrival);
+  void write_gaps(op_function container, uint64_t identity, Arrival arrival);
+  std::map<uint64_t, Code>::iterator first_overlapping(uint64_t vma);
+
+  agent::Recorder& recorder_;
+  std::mutex mutex_;
+  std::map<uint64_t, Code> live_;
+};
+
+}  // namespace jitagent::jvmti

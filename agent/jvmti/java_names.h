@@ -1,0 +1,17 @@
+// The JVM's descriptors as a Java programmer would write them. Input is modified UTF-8, output
+// UTF-8.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace jitagent::jvmti {
+
+// "La/b/C;", "f", "([Ljava/lang/String;I)I" gives "int a.b.C.f(java.lang.String[], int)".
+std::string method_name(std::string_view class_signature, std::string_view name,
+                        std::string_view descriptor);
+
+// "La/b/C$D;", "C.java" gives "a/b/C.java".
+std::string source_path(std::string_view class_signature, std::string_view file_name);
+
+}  // namespace jitagent::jvmti
