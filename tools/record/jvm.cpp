@@ -1,0 +1,217 @@
+#include "tools/record/jvm.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+
+#include "tools/base/byte_reader.h"
+#include "tools/base/error.h"
+#include "tools/record/agents.h"
+#include "tools/record/child.h"
+
+namespace jitagent::record {
+namespace {
+
+constexpr std::string_view kNul("\0", 1);
+constexpr double kStartupPatienceSeconds = 10;
+
+// Enough of the syntax of option files and variables to recognise flags, which hold no blanks.
+Words option_words(std::string_view text) {
+  Words words;
+  for (const std::string& line : split(text, "\r\n")) {
+    for (std::string& word : split(line, " \t\f")) {
+      if (word.starts_with('#')) break;
+      std::erase_if(word, [](char character) { return character == '"' || character == '\''; });
+      words.push_back(std::move(word));
+    }
+  }
+  return words;
+}
+
+void append(Words& words, const Words& more) {
+  words.insert(words.end(), more.begin(), more.end());
+}
+
+// What follows the main class, jar or module belongs to the application.
+Words launcher_options(const Words& arguments, const OptionFileReader& read_file) {
+  Words options;
+  for (const std::string& argument : arguments) {
+    const bool is_file = argument.starts_with('@');
+    for (const auto& word :
+         is_file ? option_words(read_file(argument.substr(1))) : Words{argument}) {
+      const std::string previous = options.empty() ? "" : options.back();
+      const bool is_value = previous == "-cp" || previous == "-classpath" || previous == "-p" ||
+                            (previous.starts_with("--") && !contains(previous, "=") &&
+                             previous != "--enable-preview");
+      // In a file, a word without a dash may be the rest of a quoted value.
+      const bool is_main_class = !word.starts_with('-') && !is_value && !is_file;
+      if (is_main_class || word == "-jar" || word == "-m" || word == "--module" ||
+          word.starts_with("--module=")) {
+        return options;
+      }
+      options.push_back(word);
+    }
+  }
+  return options;
+}
+
+std::map<std::string, std::string> counters_of(const Target& target) {
+  for (const std::string& path : target.mapped_files()) {
+    if (contains(path, "/hsperfdata_") && base_name(path) == target.own_pid()) {
+      return parse_jvm_counters(target.read("root" + path));
+    }
+  }
+  return {};
+}
+
+Words options_of(const Target& target) {
+  Words command_line = split(target.read("cmdline"), kNul);
+  // Another launcher's arguments are its own affair, but the counters tell what it passed on.
+  if (command_line.empty() || base_name(command_line[0]) != "java") {
+    const std::string passed_on = counters_of(target)["java.rt.vmArgs"];
+    if (!passed_on.empty()) command_line = split("java " + passed_on, " ");
+  }
+  return jvm_options(command_line, Environment(split(target.read("environ"), kNul)),
+                     [&](const std::string& path) {
+                       return target.read((path.starts_with('/') ? "root" : "cwd/") + path);
+                     });
+}
+
+// Then attaching needs no signal. Under -Xrs a JVM listens from the start.
+bool is_listening(const Target& target) {
+  struct stat status {};
+  const std::string socket = fmt::format("{}/tmp/.java_pid{}", target.root(), target.own_pid());
+  return stat(socket.c_str(), &status) == 0 && S_ISSOCK(status.st_mode);
+}
+
+// A caught SIGQUIT is not enough: a program that only links libjvm.so may have its own use for it.
+bool takes_attach_signal(const Target& target) {
+  return mask_has_bit(target.status("SigCgt"), SIGQUIT - 1) &&
+         target.has_thread("Signal Dispatcher");
+}
+
+bool is_starting(const Target& target) {
+  if (!is_jvm(target)) return target.status("Name") == "java";
+  const auto counters = counters_of(target);
+  const auto started = counters.find("sun.rt.createVmEndTime");
+  if (started != counters.end()) return started->second == "0";
+  return !target.has_thread("Signal Dispatcher") && !target.has_thread("Attach Listener") &&
+         !target.has_thread("Service Thread");
+}
+
+}  // namespace
+
+Words jvm_options(const Words& command_line, const Environment& environment,
+                  const OptionFileReader& read_file) {
+  Words arguments = option_words(environment.get("JDK_JAVA_OPTIONS"));
+  std::erase_if(arguments, [](const std::string& word) { return word.find_first_of("-@") != 0; });
+  if (!command_line.empty()) append(arguments, {command_line.begin() + 1, command_line.end()});
+  Words given = option_words(environment.get("JAVA_TOOL_OPTIONS"));
+  append(given, launcher_options(arguments, read_file));
+  append(given, option_words(environment.get("_JAVA_OPTIONS")));
+
+  Words options;
+  for (const std::string& option : given) {
+    const std::string value = option.substr(option.find('=') + 1);
+    if (option.starts_with("-XX:VMOptionsFile=")) {
+      append(options, option_words(read_file(value)));
+    } else if (option.starts_with("-XX:Flags=")) {
+      Words flags = option_words(read_file(value));
+      for (std::string& flag : flags) flag.insert(0, "-XX:");
+      options.insert(options.begin(), flags.begin(), flags.end());
+    } else {
+      options.push_back(option);
+    }
+  }
+  return options;
+}
+
+bool is_flag_on(const Words& options, std::string_view name) {
+  const std::array<std::string, 2> forms = {fmt::format("-XX:+{}", name),
+                                            fmt::format("-XX:-{}", name)};
+  const auto last =
+      std::find_first_of(options.rbegin(), options.rend(), forms.begin(), forms.end());
+  return last != options.rend() && *last == forms[0];
+}
+
+std::map<std::string, std::string> parse_jvm_counters(std::string_view file) {
+  std::map<std::string, std::string> counters;
+  if (!file.starts_with("\xca\xfe\xc0\xc0")) return counters;
+  const auto at = [](ByteReader reader, uint64_t offset) {
+    reader.skip(offset);
+    return reader;
+  };
+  try {
+    ByteReader entries(as_bytes(file));
+    ByteReader header = at(entries, 24);
+    entries.skip(header.u32());
+    for (uint32_t count = header.u32(); count > 0; --count) {
+      const ByteReader entry = entries.slice(at(entries, 0).u32());
+      const std::string name(at(entry, at(entry, 4).u32()).c_string());
+      const bool is_number = at(entry, 12).u8() == 'J';
+      ByteReader value = at(entry, at(entry, 16).u32());
+      counters[name] = is_number ? std::to_string(value.u64()) : std::string(value.c_string());
+    }
+  } catch (const Error&) {
+    return counters;  // the JVM may be adding one right now
+  }
+  return counters;
+}
+
+bool is_jvm(const Target& target) {
+  return !find_file(target.mapped_files(), "libjvm.so").empty();
+}
+
+bool keeps_frame_pointers(const Target& target) {
+  return is_flag_on(options_of(target), "PreserveFramePointer");
+}
+
+void await_jvm_startup(const Target& target) {
+  const double deadline = now_seconds() + kStartupPatienceSeconds;
+  while (is_starting(target) && now_seconds() < deadline) usleep(50'000);
+}
+
+void require_attachable(const Target& target) {
+  const std::string& label = target.label();
+  const Words files = target.mapped_files();
+  if (!target.is_alive()) throw Error(label + " has ended");
+  if (!is_jvm(target)) {
+    throw Error(label + " is not a JVM",
+                fmt::format("{} start it with: jitagent record -- COMMAND",
+                            find_file(files, "libcoreclr.so").empty()
+                                ? "List the JVMs with: pgrep -a java\nTo profile another program,"
+                                : "The .NET agent cannot attach, so"));
+  }
+  const std::string restart =
+      fmt::format("Start it with -agentpath:{} instead; `jitagent record -p` then needs no attach.",
+                  require_agent(kJvmAgent));
+  if (std::any_of(files.begin(), files.end(),
+                  [](auto& path) { return contains(path, "/libj9"); })) {
+    throw Error(label + " is OpenJ9, and jitagent attaches only to HotSpot", restart);
+  }
+  if (target.status("State").find_first_of("Tt") == 0) {
+    throw Error(label + " is stopped", fmt::format("Let it go on: kill -CONT {}", target.pid()));
+  }
+  if (is_listening(target)) return;
+
+  const auto counters = counters_of(target);
+  const auto abilities = counters.find("sun.rt.jvmCapabilities");
+  if (abilities != counters.end() ? abilities->second.starts_with('0')
+                                  : is_flag_on(options_of(target), "DisableAttachMechanism")) {
+    throw Error(label + " was started with -XX:+DisableAttachMechanism", restart);
+  }
+  if (!takes_attach_signal(target)) {
+    throw Error(label + " has no attach socket, and no JVM in it awaits the signal to open one",
+                "That happens under -Xrs once /tmp/.java_pid* has been deleted.\n" + restart);
+  }
+  struct statvfs tmp {};
+  if (statvfs((target.root() + "/tmp").c_str(), &tmp) != 0 || (tmp.f_flag & ST_RDONLY) != 0) {
+    throw Error(label + " has no writable /tmp for its attach socket", restart);
+  }
+}
+
+}  // namespace jitagent::record

@@ -1,0 +1,116 @@
+#include "tools/record/target.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <set>
+
+#include "tools/base/error.h"
+
+namespace jitagent::record {
+
+Target::Target(pid_t pid)
+    : pid_(pid),
+      proc_(::open(fmt::format("/proc/{}", pid).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
+  if (!is_alive()) {
+    throw Error(fmt::format("there is no process {}", pid), "List the JVMs with: pgrep -a java");
+  }
+  if (status("Tgid") != std::to_string(pid)) {
+    throw Error(fmt::format("{} is a thread, not a process", pid),
+                fmt::format("Its process is {}.", status("Tgid")));
+  }
+  label_ = fmt::format("process {} ({})", pid, status("Name"));
+  root_ = FileDescriptor(openat(proc_.get(), "root", O_PATH | O_DIRECTORY | O_CLOEXEC));
+  if (!root_) {
+    const int error_number = errno;
+    throw Error::from_errno(
+        error_number, "cannot look into " + label_,
+        user() == geteuid()
+            ? "Run this as root; in a container, start it with: --cap-add SYS_PTRACE"
+            : fmt::format("It belongs to user {}. Run this as that user, or as root.", user()));
+  }
+  shares_our_files_ = link_target("root", proc_.get()) == "/" &&
+                      link_target("ns/mnt", proc_.get()) == link_target("/proc/self/ns/mnt");
+}
+
+bool Target::is_alive() const {
+  const std::string state = status("State");
+  return !state.empty() && state[0] != 'Z' && state[0] != 'X';
+}
+
+uid_t Target::user() const {
+  const Words ids = split(status("Uid"), "\t");  // real, effective, ...
+  return static_cast<uid_t>(ids.size() > 1 ? leading_number(ids[1]).value_or(-1) : -1);
+}
+
+std::string Target::own_pid() const {
+  const Words pids = split(status("NSpid"), "\t");
+  return pids.empty() ? std::to_string(pid_) : pids.back();
+}
+
+std::string Target::read(const std::string& name) const {
+  return read_text(name, proc_.get()).value_or("");
+}
+
+bool Target::has_thread(std::string_view name) const {
+  constexpr size_t kMaxCommLength = 15;
+  const std::string comm = fmt::format("{}\n", name.substr(0, kMaxCommLength));
+  const Words threads = list_directory("task", proc_.get());
+  return std::any_of(threads.begin(), threads.end(), [&](const std::string& tid) {
+    return read(fmt::format("task/{}/comm", tid)) == comm;
+  });
+}
+
+Words Target::mapped_files() const {
+  constexpr std::string_view kDeleted = " (deleted)";
+  // The kernel prints a chroot's files as we would reach them.
+  const std::string chroot = link_target("root", proc_.get());
+  std::set<std::string> paths;
+  for (std::string_view line : split(read("maps"), "\n")) {
+    const size_t slash = line.find('/');
+    if (slash == std::string_view::npos) continue;
+    line.remove_prefix(slash);
+    if (line.ends_with(kDeleted)) line.remove_suffix(kDeleted.size());
+    if (chroot != "/" && line.starts_with(chroot + "/")) line.remove_prefix(chroot.size());
+    paths.emplace(line);
+  }
+  return {paths.begin(), paths.end()};
+}
+
+std::string Target::root() const {
+  return fmt::format("/proc/self/fd/{}", root_.get());
+}
+
+FileDescriptor Target::open(const std::string& path, int flags) const {
+  const Words parts = split(path, "/");
+  FileDescriptor current(fcntl(root_.get(), F_DUPFD_CLOEXEC, 0));
+  for (size_t i = 0; i < parts.size() && current; ++i) {
+    if (parts[i] == "..") return FileDescriptor();
+    const int mode = i + 1 < parts.size() ? O_PATH | O_DIRECTORY : flags | O_NONBLOCK;
+    current =
+        FileDescriptor(openat(current.get(), parts[i].c_str(), mode | O_NOFOLLOW | O_CLOEXEC));
+  }
+  return current;
+}
+
+std::string find_file(const Words& paths, std::string_view file_name) {
+  const auto found = std::find_if(paths.begin(), paths.end(), [&](const std::string& path) {
+    return base_name(path) == file_name;
+  });
+  return found == paths.end() ? "" : *found;
+}
+
+Words find_dumps(const Words& paths) {
+  Words dumps;
+  for (const std::string& path : paths) {
+    const std::string name = base_name(path);
+    if (!name.starts_with("jit-")) continue;
+    const auto pid = leading_number(name.substr(4));
+    if (pid && name == fmt::format("jit-{}.dump", *pid)) dumps.push_back(path);
+  }
+  return dumps;
+}
+
+}  // namespace jitagent::record
