@@ -111,7 +111,7 @@ struct op_function {
    */
   uint64_t start_time_ns;
 
-  /* As for op_write_debug_line_info. Without any, the ranges' innermost frames give the lines. */
+  /* As for op_write_debug_line_info. Without any, each range's innermost known line serves. */
   struct debug_line_info const* lines;
   size_t line_count;
 

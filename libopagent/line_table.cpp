@@ -38,8 +38,13 @@ void LineTable::add_function(const op_function& function) {
   }
   for (size_t i = 0; i < function.range_count; ++i) {
     const op_inline_range& range = function.ranges[i];
-    const op_inline_frame& frame = function.frames[range.frame];
-    add(range.begin, frame.line, function.methods[frame.method].filename);
+    // Inlined code without source, such as a lambda's proxy, counts for the line that calls it.
+    const op_inline_frame* frame = &function.frames[range.frame];
+    const auto file = [&] { return function.methods[frame->method].filename; };
+    while ((frame->line == 0 || file() == nullptr) && frame->caller != OP_NO_CALLER) {
+      frame = &function.frames[frame->caller];
+    }
+    add(range.begin, frame->line, file());
     if (i + 1 == function.range_count || function.ranges[i + 1].begin != range.end) {
       add(range.end, 0, nullptr);
     }
