@@ -1,0 +1,65 @@
+// What the agent knows about each loaded module: its metadata and its PDB.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "agent/clr/formats/metadata.h"
+#include "agent/clr/formats/pe_image.h"
+#include "agent/clr/formats/portable_pdb.h"
+#include "agent/clr/runtime.h"
+
+namespace jitagent::clr {
+
+// Thread-safe. It reads the module's image, so it may be used only while the module is loaded.
+class Module {
+ public:
+  Module(const Runtime& runtime, ModuleId id, ModuleInfo info, bool verbose);
+
+  bool collectible() const { return (info_.flags & kModuleCollectible) != 0; }
+  std::string_view file_name() const;
+
+  std::optional<TypeRecord> type(Token token) const;
+  std::optional<MethodRecord> method(Token token) const;
+
+  // The PDB that lies beside the module and matches it, or null. The first call reads it.
+  const PortablePdb* pdb();
+
+ private:
+  void load_pdb();
+  void explain_missing_lines(std::string_view reason) const;
+
+  Runtime runtime_;
+  ModuleId id_;
+  ModuleInfo info_;
+  bool verbose_;
+  std::optional<PeImage> image_;
+  std::optional<Metadata> metadata_;
+
+  std::mutex pdb_mutex_;
+  bool pdb_sought_ = false;
+  std::vector<uint8_t> pdb_bytes_;
+  std::optional<PortablePdb> pdb_;
+};
+
+// Thread-safe.
+class Modules {
+ public:
+  Modules(const Runtime& runtime, bool verbose) : runtime_(runtime), verbose_(verbose) {}
+
+  // Never null. The module must be loaded.
+  std::shared_ptr<Module> find(ModuleId id);
+  void forget(ModuleId id);
+
+ private:
+  Runtime runtime_;
+  bool verbose_;
+  std::mutex mutex_;
+  std::unordered_map<ModuleId, std::shared_ptr<Module>> modules_;
+};
+
+}  // namespace jitagent::clr
