@@ -1,6 +1,8 @@
 find_package(CLI11 REQUIRED)
 
 add_executable(jitagent
+  attach_command.cpp
+  doctor_command.cpp
   main.cpp
   command.cpp
   help.cpp
@@ -8,6 +10,7 @@ add_executable(jitagent
   parser.cpp
 )
 target_link_libraries(jitagent PRIVATE
+  jitagent_record
   CLI11::CLI11
   jitagent_base
   jitagent_inspect

@@ -7,9 +7,9 @@
 
 namespace jitagent::cli {
 
-// make_record_command
+std::unique_ptr<Command> make_record_command();
 
-// make_attach_command
+std::unique_ptr<Command> make_attach_command();
 
 // make_report_command
 
@@ -17,6 +17,6 @@ namespace jitagent::cli {
 
 std::unique_ptr<Command> make_inspect_command();
 
-// make_doctor_command
+std::unique_ptr<Command> make_doctor_command();
 
 }  // namespace jitagent::cli

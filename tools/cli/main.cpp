@@ -22,7 +22,7 @@ std::vector<Subcommand> subcommands() {
   return {
       // {"record", make_record_command},
 
-      // {"attach", make_attach_command},
+      {"attach", make_attach_command},
 
       // {"report", make_report_command},
 
@@ -30,7 +30,7 @@ std::vector<Subcommand> subcommands() {
 
       {"inspect", make_inspect_command},
 
-      // {"doctor", make_doctor_command},
+      {"doctor", make_doctor_command},
   };
 }
 

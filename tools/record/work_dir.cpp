@@ -46,7 +46,8 @@ std::optional<Error> try_dump_parent(const std::string& parent) {
 
 std::string choose_dump_parent(const Environment& environment) {
   Words candidates = {environment.get("JITDUMPDIR")};
-  if (candidates[0].empty()) candidates = {environment.get("TMPDIR"), "/tmp", "/var/tmp", "."};
+  const bool is_chosen = !candidates[0].empty();
+  if (!is_chosen) candidates = {environment.get("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm"};
   std::optional<Error> first_error;
   for (const std::string& candidate : candidates) {
     if (candidate.empty()) continue;
@@ -54,6 +55,7 @@ std::string choose_dump_parent(const Environment& environment) {
     const size_t pid_mark = candidate.find("%p");
     const std::string parent =
         pid_mark == std::string::npos ? candidate : directory_name(candidate.substr(0, pid_mark));
+    if (is_chosen) mkdir(parent.c_str(), 0700);  // as the agents do
     const std::optional<Error> error = try_dump_parent(parent);
     if (!error) return real_path(parent);
     if (!first_error) first_error = error;

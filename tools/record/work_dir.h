@@ -7,7 +7,7 @@
 
 namespace jitagent::record {
 
-// JITDUMPDIR if that is set; else the first of TMPDIR, /tmp, /var/tmp and the current directory in
+// JITDUMPDIR if that is set; else the first of TMPDIR, /tmp, /var/tmp and /dev/shm in
 // which a dump can be made and mapped as executable, as perf requires. Throws an Error for none.
 std::string choose_dump_parent(const Environment& environment);
 

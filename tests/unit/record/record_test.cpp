@@ -172,7 +172,7 @@ TEST_CASE("a work directory goes with its contents, but not with what they link 
 
 TEST_CASE("an unusable JITDUMPDIR is an error, an unusable TMPDIR is passed over") {
   const test::ScratchDir scratch;
-  const std::string missing = scratch / "missing";
+  const std::string missing = scratch / "missing/too";
   CHECK_THROWS_AS(choose_dump_parent(Environment({"JITDUMPDIR=" + missing})), Error);
   CHECK(choose_dump_parent(Environment({"TMPDIR=" + missing})) != missing);
   CHECK(choose_dump_parent(Environment({"JITDUMPDIR=" + scratch / "vm-%p"})) ==

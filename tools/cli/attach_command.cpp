@@ -1,0 +1,43 @@
+#include "tools/base/output_file.h"
+#include "tools/base/text.h"
+#include "tools/cli/commands.h"
+#include "tools/record/attach.h"
+
+namespace jitagent::cli {
+namespace {
+
+class AttachCommand : public Command {
+ public:
+  void describe(Syntax& syntax) override {
+    syntax.summary = "Load the agent into a running JVM, or stop it";
+    syntax.description =
+        "Makes a running JVM describe its compiled code to perf, from now until it is told to "
+        "stop. Nothing is sampled: that is for perf, or for 'jitagent record -p'. A process that "
+        "is not a JVM ready for attaching is never signalled.";
+    syntax.positional("PID", pid_, "The JVM").require();
+    syntax.positional("AGENT-OPTIONS", options_, "Comma-separated, as after -agentpath");
+    syntax.example("jitagent attach 4711", "Start a dump");
+    syntax.example("jitagent attach 4711 unwind=on,max-size=200m", "The same, with options");
+    syntax.example("jitagent attach 4711 stop", "Close the dump, and turn the agent's events off");
+  }
+
+  int run() override {
+    const std::string state = record::attach(pid_, options_);
+    OutputFile out("-");
+    out.print("{}\n", printable(state));
+    out.commit();
+    return kExitSuccess;
+  }
+
+ private:
+  pid_t pid_ = 0;
+  std::string options_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_attach_command() {
+  return std::make_unique<AttachCommand>();
+}
+
+}  // namespace jitagent::cli

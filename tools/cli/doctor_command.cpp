@@ -1,0 +1,55 @@
+#include "tools/base/output_file.h"
+#include "tools/base/text.h"
+#include "tools/cli/commands.h"
+#include "tools/record/doctor.h"
+#include "tools/record/system.h"
+
+namespace jitagent::cli {
+namespace {
+
+std::string_view label_of(record::Health health) {
+  if (health == record::Health::kFault) return "FAULT";
+  return health == record::Health::kLimited ? "note" : "ok";
+}
+
+class DoctorCommand : public Command {
+ public:
+  void describe(Syntax& syntax) override {
+    syntax.summary = "Check that this machine can record, and say what to change";
+    syntax.description =
+        "Tries the dump directory, the kernel's permissions, perf and the JDK, and looks for "
+        "settings that defeat the .NET agent. A note means that a profile may lack something. A "
+        "FAULT stands in the way of recording, and makes the exit code 3.";
+    syntax.value("-p,--pid", "PID", pid_, "Also check this process, without touching it");
+    syntax.value("--perf", "PROGRAM", perf_, "The perf to check (default: perf on PATH)");
+    syntax.example("jitagent doctor", "Check the machine for this user");
+    syntax.example("jitagent doctor -p 4711", "Also see whether that JVM can be attached to");
+  }
+
+  int run() override {
+    OutputFile out("-");
+    int exit_code = kExitSuccess;
+    for (const record::Finding& finding : record::examine(perf_, pid_)) {
+      out.print("{:<6} {:<8} {}\n", label_of(finding.health), finding.topic,
+                printable(finding.text));
+      for (const std::string& line : record::split(finding.cure, "\n")) {
+        out.print("{:18}{}\n", "", printable(line));
+      }
+      if (finding.health == record::Health::kFault) exit_code = kExitProblems;
+    }
+    out.commit();
+    return exit_code;
+  }
+
+ private:
+  std::optional<pid_t> pid_;
+  std::string perf_ = "perf";
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_doctor_command() {
+  return std::make_unique<DoctorCommand>();
+}
+
+}  // namespace jitagent::cli
