@@ -53,6 +53,7 @@ int op_get_dump_path(op_agent_t hdl, char* buffer, size_t buffer_size);
 
 /*
  * Reports that the live code starting at `old_vma` now runs at `new_vma`, lines and all.
+ * perf's libunwind cannot follow an unwinding table there: write such code anew instead.
  * Ownership: none changes.
  * Threads: safe.
  * Failure: -1; ENOENT for unknown or unloaded code; EINVAL for a range that wraps.
@@ -87,16 +88,59 @@ struct op_inline_range {
   uint32_t frame; /* index into frames */
 };
 
-/* The contents of a JIT_CODE_UNWINDING_INFO record. */
+/* The contents of a JIT_CODE_UNWINDING_INFO record. op_encode_unwind_table makes one. */
 struct op_unwind_table {
   size_t size;
   void const* data; /* .eh_frame, then .eh_frame_hdr */
   uint64_t data_size;
   uint64_t header_size; /* the part of data_size that is .eh_frame_hdr */
-  uint64_t mapped_size; /* how much perf maps behind the code: data_size or 0 */
-  /* The code size that perf is told, to move the table off a neighbour. 0: the true size. */
-  uint64_t placed_code_size;
+  uint64_t mapped_size; /* how much perf maps behind the code, over any neighbour: data_size or 0 */
+  /* An unused address at which perf maps the code and the table once more. 0: none. */
+  uint64_t shadow_vma;
 };
+
+enum op_unwind_source {
+  OP_UNWIND_UNKNOWN = 0,
+  OP_UNWIND_REGISTER = 1, /* reg + offset */
+  OP_UNWIND_MEMORY = 2,   /* [reg + offset] + addend, where [x] is the word at address x */
+  OP_UNWIND_INDIRECT = 3  /* [[reg + offset] + addend] */
+};
+
+/* DWARF's numbers for the registers that most rules need. */
+#define OP_X86_64_RBP 6
+#define OP_X86_64_RSP 7
+
+/* How to compute a value from the registers of the running function. */
+struct op_unwind_value {
+  uint16_t source; /* an op_unwind_source */
+  uint16_t reg;    /* a general register, by its DWARF number */
+  int32_t offset;
+  uint32_t addend; /* 0 for OP_UNWIND_REGISTER */
+};
+
+/* How to find the caller, from `begin` up to the next rule. Any unknown value ends the stack. */
+struct op_unwind_rule {
+  uint32_t begin;                       /* offset in the code */
+  struct op_unwind_value stack_pointer; /* the caller's, once the call has returned */
+  struct op_unwind_value return_address;
+  struct op_unwind_value frame_pointer; /* the caller's */
+};
+
+/* A buffer size that always suffices for op_encode_unwind_table. */
+#define OP_UNWIND_BUFFER_SIZE(rule_count) (320U + 112U * (size_t)(rule_count))
+
+/*
+ * Encodes the rules of the code at `vma` into `buffer`, and fills in `table`, whose size the caller
+ * has set. The table needs no room behind the code. It holds for this address alone: write moved
+ * code anew. Rules ascend strictly, start at offset 0 and begin inside the code.
+ * Ownership: the buffer is the caller's, and the table points into it.
+ * Threads: safe.
+ * Failure: -1; EINVAL for a null pointer or a rule that breaks the above; E2BIG past
+ * OP_MAX_CODE_SIZE; ERANGE when the buffer is too small; ENOTSUP except on x86-64.
+ */
+int op_encode_unwind_table(uint64_t vma, uint64_t code_size, struct op_unwind_rule const* rules,
+                           size_t rule_count, void* buffer, size_t buffer_size,
+                           struct op_unwind_table* table);
 
 struct op_function {
   size_t size;

@@ -5,6 +5,7 @@
 
 #include "libopagent.h"
 #include "libopagent/function_check.h"
+#include "libopagent/unwind/table.h"
 #include "libopagent/writer.h"
 
 #define OP_EXPORT extern "C" __attribute__((visibility("default")))
@@ -130,6 +131,17 @@ OP_EXPORT int op_write_function(op_agent_t hdl, const op_function* function) {
       known.unwind = &table;
     }
     return write_function(hdl, known);
+  });
+}
+
+OP_EXPORT int op_encode_unwind_table(uint64_t vma, uint64_t code_size, const op_unwind_rule* rules,
+                                     size_t rule_count, void* buffer, size_t buffer_size,
+                                     op_unwind_table* table) {
+  return c_result([&] {
+    if (rules == nullptr || buffer == nullptr || table == nullptr || table->size < sizeof *table) {
+      return EINVAL;
+    }
+    return encode_unwind_table(vma, code_size, {rules, rule_count}, buffer, buffer_size, *table);
   });
 }
 

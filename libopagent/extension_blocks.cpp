@@ -103,11 +103,9 @@ void put_trailer(ByteBuffer& out, ext::Tag tag, uint64_t value) {
   put_number_block(out, tag, value);
 }
 
-bool put_function_trailer(ByteBuffer& out, const op_function& function, uint64_t placed_code_size) {
-  const bool resized = placed_code_size != function.code_size;
-  if (!resized && function.kind == OP_CODE_COMPILED && function.range_count == 0) return true;
+bool put_function_trailer(ByteBuffer& out, const op_function& function) {
+  if (function.kind == OP_CODE_COMPILED && function.range_count == 0) return true;
   put_start(out);
-  if (resized) put_number_block(out, ext::kTrueExtent, function.code_size);
   if (function.kind != OP_CODE_COMPILED) put_number_block(out, ext::kCodeKind, function.kind);
   return function.range_count == 0 || put_inline_stacks(out, function);
 }

@@ -12,6 +12,6 @@ void put_trailer(ByteBuffer& out, wire::extension::Tag tag, uint64_t value);
 
 // A trailer with all that perf's records cannot say of the function; nothing if they say it all.
 // False when out of memory.
-bool put_function_trailer(ByteBuffer& out, const op_function& function, uint64_t placed_code_size);
+bool put_function_trailer(ByteBuffer& out, const op_function& function);
 
 }  // namespace jitagent::opagent::extension_blocks

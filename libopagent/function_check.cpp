@@ -55,7 +55,7 @@ int check_ranges(const op_function& function) {
 }
 
 int check_unwind_table(const op_unwind_table& table) {
-  if (table.data_size > OP_MAX_CODE_SIZE || table.placed_code_size > OP_MAX_CODE_SIZE) return E2BIG;
+  if (table.data_size > OP_MAX_CODE_SIZE) return E2BIG;
   // perf would give a table without a header to every later function too.
   const bool valid = table.data != nullptr && table.header_size != 0 &&
                      table.header_size <= table.data_size && table.mapped_size <= table.data_size;

@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include "libopagent/extension_blocks.h"
+#include "libopagent/unwind/placement.h"
 #include "libopagent/wire/perf_jitdump.h"
 
 namespace jitagent::opagent::perf_records {
@@ -88,19 +89,27 @@ void put_header(ByteBuffer& out, const Origin& origin, bool cpu_counter) {
 
 bool put_function(ByteBuffer& out, const op_function& function, const LineTable& lines,
                   const Origin& origin, uint64_t code_index, Unit& unit) {
-  const bool placed = function.unwind != nullptr && function.unwind->placed_code_size != 0;
-  const uint64_t size = placed ? function.unwind->placed_code_size : function.code_size;
+  const uint64_t size = function.code_size;
   bool complete = true;
   put_debug_info(out, origin.timestamp, function.vma, lines.rows(),
-                 [&] { complete = extension_blocks::put_function_trailer(out, function, size); });
+                 [&] { complete = extension_blocks::put_function_trailer(out, function); });
   if (function.unwind != nullptr) put_unwinding_info(out, origin.timestamp, *function.unwind);
 
   const std::string_view name(function.name, strlen(function.name) + 1);
   out.put(CodeLoad{prefix(kCodeLoad, sizeof(CodeLoad) + name.size() + size, origin.timestamp),
                    origin.pid, origin.tid, function.vma, function.vma, size, code_index});
   out.put_bytes(name);
-  const uint64_t readable = std::min(size, function.code_size);
-  unit = {out.view(), function.code, readable, size - readable};
+  const size_t head_size = out.size();
+  if (const op_unwind_table* table = function.unwind; table != nullptr && table->shadow_vma != 0) {
+    put_move(out, origin, table->shadow_vma, table->shadow_vma,
+             table_offset(size) + table->data_size, code_index);
+  }
+  if (out.failed()) return false;
+  unit = {{out.begin(), head_size},
+          function.code,
+          size,
+          0,
+          {out.begin() + head_size, out.size() - head_size}};
   return complete;
 }
 
@@ -143,6 +152,10 @@ bool parse_unit(std::string_view bytes, ParsedUnit& unit) {
   take_record(bytes, kUnwindingInfo, sizeof(UnwindingInfo));
   unit.load_offset = bytes.data() - start;
   if (take_record(bytes, kCodeLoad, sizeof(CodeLoad)).empty()) return false;
+  if (const std::string_view move = take_record(bytes, kCodeMove, sizeof(CodeMove));
+      !move.empty()) {
+    unit.shadow_offset = move.data() - start;
+  }
   unit.timestamp = read_unaligned<RecordPrefix>(start).timestamp;
   return bytes.empty();
 }
@@ -168,6 +181,13 @@ void reassign(ByteBuffer& bytes, const ParsedUnit& unit, const Origin& origin, u
   const auto load = read_unaligned<CodeLoad>(bytes.begin() + unit.load_offset);
   bytes.patch(unit.load_offset, CodeLoad{load.prefix, origin.pid, origin.tid, vma, vma,
                                          load.code_size, load.code_index});
+  if (unit.shadow_offset != 0) {
+    auto shadow = read_unaligned<CodeMove>(bytes.begin() + unit.shadow_offset);
+    shadow.prefix.timestamp = origin.timestamp;
+    shadow.pid = origin.pid;
+    shadow.tid = origin.tid;
+    bytes.patch(unit.shadow_offset, shadow);
+  }
   if (rest_offset != 0) bytes.patch(offsetof(DebugInfo, code_addr), vma);
   for (std::string_view entries = unit.entries; !entries.empty();) {
     const uint64_t address = read_unaligned<DebugEntry>(entries.data()).addr;

@@ -1,4 +1,5 @@
-// Encodes perf's records. A function is one unit: [DebugInfo] [UnwindingInfo] CodeLoad.
+// Encodes perf's records. A function is one unit: [DebugInfo] [UnwindingInfo] CodeLoad, and
+// then a CodeMove if its table has a shadow.
 #pragma once
 
 #include "libopagent/dump_file.h"
@@ -15,7 +16,7 @@ struct Origin {
 
 void put_header(ByteBuffer& out, const Origin& origin, bool cpu_counter);
 
-// Puts the unit up to its code, and sets `unit` to all of it. False when out of memory.
+// Puts the unit without its code, and sets `unit` to all of it. False when out of memory.
 bool put_function(ByteBuffer& out, const op_function& function, const LineTable& lines,
                   const Origin& origin, uint64_t code_index, Unit& unit);
 
@@ -32,6 +33,7 @@ struct ParsedUnit {
   std::string_view trailer;
   std::string_view rest;  // from the record after DebugInfo on
   size_t load_offset;     // of CodeLoad, from the unit's start
+  size_t shadow_offset;   // likewise of CodeMove; 0: none
 };
 
 // False when the bytes are not a unit, because something else has changed the file.

@@ -29,10 +29,6 @@ enum Tag : uint8_t {
   //   count, then per range:   gap after the previous range (or the code's start), length, frame
   kInlineStacks = 2,
 
-  // The true size of the next CodeLoad, whose code_size was changed to place an unwinding table.
-  //   code_size
-  kTrueExtent = 3,
-
   // What the next CodeLoad is, when it is not compiled code of the program.
   //   op_code_kind
   kCodeKind = 4,

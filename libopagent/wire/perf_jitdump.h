@@ -48,6 +48,8 @@ struct CodeLoad {
 };
 static_assert(sizeof(CodeLoad) == 56);
 
+// One whose two addresses are equal moves nothing: it has perf map the code's file once more, for
+// the sake of its unwinding table. code_size then includes the table.
 struct CodeMove {
   RecordPrefix prefix;
   uint32_t pid;
