@@ -15,6 +15,8 @@ if(NOT JITAGENT_JDK_INCLUDE)
           "default-jdk-headless), set JAVA_HOME, or pass -DJITAGENT_BUILD_JVMTI=OFF.")
 endif()
 
+add_subdirectory(unwind)
+
 # All but the entry points, so that unit tests can link it.
 add_library(jitagent_jvmti_core STATIC
   code_reporter.cpp
@@ -23,7 +25,7 @@ add_library(jitagent_jvmti_core STATIC
   method_describer.cpp)
 target_include_directories(jitagent_jvmti_core SYSTEM PUBLIC ${JITAGENT_JDK_INCLUDE}
                            ${JITAGENT_JDK_INCLUDE}/linux)
-target_link_libraries(jitagent_jvmti_core PUBLIC jitagent_agent_common)
+target_link_libraries(jitagent_jvmti_core PUBLIC jitagent_agent_common jitagent_jvmti_unwind)
 jitagent_in_process(jitagent_jvmti_core)
 
 add_library(jitagent_jvmti SHARED entry_points.cpp first_copy.cpp session.cpp)

@@ -1,6 +1,12 @@
 #include "agent/jvmti/code_reporter.h"
 
+#include <fmt/format.h>
+
+#include <utility>
 #include <vector>
+
+#include "agent/common/messages.h"
+#include "agent/jvmti/unwind/frame_rules.h"
 
 namespace jitagent::jvmti {
 namespace {
@@ -30,13 +36,28 @@ bool is_work_area(const std::string& name) {
 
 bool CodeReporter::start(const agent::Options& options) {
   const std::lock_guard lock(mutex_);
-  return recorder_.start(options);
+  if (!recorder_.start(options)) return false;
+  verbose_ = options.verbose;
+  if (options.unwind && !unwind::kSupported) {
+    agent::say(
+        "unwind=on is not supported on this architecture; for Java stacks run with "
+        "-XX:+PreserveFramePointer and use perf record -g");
+  } else if (options.unwind) {
+    tables_.emplace();
+  }
+  return true;
 }
 
 void CodeReporter::stop() {
   const std::lock_guard lock(mutex_);
   recorder_.stop();
   live_.clear();
+  if (const auto tables = std::exchange(tables_, std::nullopt); tables && verbose_) {
+    const unwind::TableMaker::Counts& counts = tables->counts();
+    agent::say(
+        fmt::format("made {} unwinding tables; {} methods and {} stubs have an unknown shape",
+                    counts.tables, counts.unknown_methods, counts.unknown_stubs));
+  }
 }
 
 bool CodeReporter::is_live(uint64_t vma, const Code& code) const {
@@ -124,6 +145,7 @@ void CodeReporter::write(op_function function, const Code& code, Arrival arrival
     it = live_.erase(it);
   }
   function.start_time_ns = start_time_ns(arrival);
+  if (tables_) function.unwind = tables_->make(function);
   if (recorder_.write(function)) live_.emplace(function.vma, code);
 }
 

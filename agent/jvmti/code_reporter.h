@@ -4,9 +4,11 @@
 
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 
 #include "agent/common/recorder.h"
+#include "agent/jvmti/unwind/table_maker.h"
 
 namespace jitagent::jvmti {
 
@@ -42,6 +44,8 @@ class CodeReporter {
   agent::Recorder& recorder_;
   std::mutex mutex_;
   std::map<uint64_t, Code> live_;
+  std::optional<unwind::TableMaker> tables_;
+  bool verbose_ = false;
 };
 
 }  // namespace jitagent::jvmti
