@@ -15,7 +15,8 @@ from machine import AGENT, Jdk
 Command = Sequence[object]
 
 # Settings of the person who runs the tests must not reach the programs under test.
-_FOREIGN = ("JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS", "JDK_JAVA_OPTIONS", "JITDUMP", "OPAGENT_", "DEBUGINFOD")
+_FOREIGN = ("JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS", "JDK_JAVA_OPTIONS", "JITDUMP", "OPAGENT_", "DEBUGINFOD",
+            "CORECLR_", "DOTNET_", "COMPlus_", "JITAGENT_OPTIONS")
 
 
 @dataclass(frozen=True)
