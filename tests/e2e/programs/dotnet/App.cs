@@ -176,6 +176,8 @@ public static class App
 
     static void Churn(int rounds)
     {
+        // Keeps the heap of dynamic code alive, so that its addresses are reused.
+        var resident = EmitLoop("Resident");
         for (int round = 0; round < rounds; round++)
         {
             string name = $"Phase{round}";
@@ -188,6 +190,7 @@ public static class App
                 GC.WaitForPendingFinalizers();
             }
         }
+        GC.KeepAlive(resident);
     }
 
     // Precompiled code is the last thing that the runtime announces.
