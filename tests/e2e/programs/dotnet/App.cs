@@ -178,6 +178,7 @@ public static class App
     {
         // Keeps the heap of dynamic code alive, so that its addresses are reused.
         var resident = EmitLoop("Resident");
+        resident(1, null);
         for (int round = 0; round < rounds; round++)
         {
             string name = $"Phase{round}";
