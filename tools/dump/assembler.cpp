@@ -24,6 +24,28 @@ struct Description {
   Extension extension;
 };
 
+// Neither part alone will do: addresses are reused, and some writers give every load one index.
+struct Identity {
+  uint64_t runtime_addr = 0;
+  uint64_t code_index = 0;
+
+  bool operator==(const Identity&) const = default;
+};
+
+struct IdentityHash {
+  size_t operator()(const Identity& identity) const {
+    return identity.runtime_addr ^ identity.code_index * 0x9E3779B97F4A7C15;
+  }
+};
+
+// An unload or a move.
+struct Departure {
+  Identity code;
+  uint64_t time = 0;
+  uint64_t file_offset = 0;
+  std::optional<uint64_t> new_addr;
+};
+
 // Decides from all of a dump's line tables whether its writer adds kElfHeaderBias.
 class BiasDetector {
  public:
@@ -46,16 +68,15 @@ class BiasDetector {
 
 class Assembler {
  public:
-  explicit Assembler(const RecordReader& records)
-      : records_(records), is_perf_(records.header().format == Format::kPerf) {}
+  Assembler(std::string_view path, const RecordReader& records)
+      : path_(path), records_(records), is_perf_(records.header().format == Format::kPerf) {}
 
   void add(const Record& record) {
     ++contents_.record_counts[static_cast<size_t>(record.kind)];
     try {
       dispatch(record);
     } catch (const Error& error) {
-      if (contents_.damaged_record_count++ == 0)
-        contents_.first_damage = Damage{record.file_offset, error};
+      note_damage(record.file_offset, error);
     }
   }
 
@@ -63,11 +84,20 @@ class Assembler {
     contents_.tear = records_.tear();
     // Before a tear, waiting lines are most likely those of the load that was torn.
     if (!contents_.tear) set_aside_pending();
+    for (const Departure& departure : early_departures_) {
+      if (apply(departure) || !departure.new_addr) continue;
+      note_damage(departure.file_offset,
+                  Error::at(path_, departure.file_offset, "a move names code that is not loaded"));
+    }
     if (is_perf_) contents_.line_bias = bias_.bias(records_.header());
     return std::move(contents_);
   }
 
  private:
+  void note_damage(uint64_t file_offset, const Error& error) {
+    if (contents_.damaged_record_count++ == 0) contents_.first_damage = Damage{file_offset, error};
+  }
+
   void dispatch(const Record& record) {
     switch (record.kind) {
       case RecordKind::kLoad:
@@ -79,7 +109,7 @@ class Assembler {
       case RecordKind::kUnwindingInfo:
         return on_unwinding_info(record);
       case RecordKind::kUnload:
-        return end(latest_at(records_.unloaded_vma(record)), record.timestamp);
+        return on_unload({records_.unloaded_vma(record), 0}, record);
       case RecordKind::kClose:
         contents_.close_time = record.timestamp;
         return;
@@ -115,25 +145,44 @@ class Assembler {
   // libopagent writes a function again when its lines arrive, and then retires the first copy. A
   // crash, or a reader that comes in between, sees both.
   Function* first_copy_of(const Function& function) {
-    Function* earlier = is_perf_ ? latest_at(function.runtime_addr) : nullptr;
+    Function* earlier = is_perf_ ? find({function.runtime_addr, function.code_index}) : nullptr;
     const bool same = earlier != nullptr && earlier->load_time == function.load_time &&
-                      earlier->code_index == function.code_index && earlier->name == function.name;
+                      earlier->name == function.name;
     return same ? earlier : nullptr;
   }
 
   void on_move(const Record& record) {
     const Move move = records_.move(record);
     if (move.only_maps()) return;
-    Function* old = latest_at(move.old_code_addr);
-    if (old == nullptr || old->unload_time != kNever) {
-      record.body.fail("a move names code that was never loaded, or is gone");
-    }
+    depart({{move.old_code_addr, move.code_index},
+            record.timestamp,
+            record.file_offset,
+            move.new_code_addr});
+  }
+
+  void on_unload(const Identity& code, const Record& record) {
+    ++contents_.unload_count;
+    depart({code, record.timestamp, record.file_offset, std::nullopt});
+  }
+
+  // A function that got its lines after it had moved stands behind its own moves in the file.
+  void depart(const Departure& departure) {
+    if (!apply(departure) && is_perf_) early_departures_.push_back(departure);
+  }
+
+  bool apply(const Departure& departure) {
+    Function* old = find(departure.code);
+    if (old == nullptr || old->unload_time != kNever) return false;
     Function function = *old;
-    function.runtime_addr = move.new_code_addr;
+    old->unload_time = std::max(departure.time, old->load_time);
+    if (!departure.new_addr) return true;
+
+    function.runtime_addr = *departure.new_addr;
     function.size = std::min(function.size, UINT64_MAX - function.runtime_addr);
-    function.load_time = old->unload_time = std::max(record.timestamp, old->load_time);
+    function.load_time = old->unload_time;
     function.moved = true;
     append(function);
+    return true;
   }
 
   void on_debug_info(const Record& record) {
@@ -146,7 +195,7 @@ class Assembler {
     }
 
     Extension& extension = description.extension;
-    extension = read_extension(description.info.trailer).value_or(Extension());
+    if (const auto found = read_extension(description.info.trailer)) extension = *found;
     note_events(extension, description.info.code_addr, record);
     if (description.info.entry_count != 0 || extension.inline_stacks || extension.kind) {
       set_aside_pending();
@@ -157,12 +206,8 @@ class Assembler {
   void note_events(const Extension& extension, uint64_t code_addr, const Record& record) {
     const uint64_t time = record.timestamp;
     contents_.extension_version = std::max(contents_.extension_version, extension.version);
-    if (extension.unloaded_code_index) {
-      Function* function = latest_at(code_addr);
-      const bool matches =
-          function != nullptr && function->code_index == *extension.unloaded_code_index;
-      end(matches ? function : nullptr, time);
-    }
+    if (extension.unloaded_code_index)
+      on_unload({code_addr, *extension.unloaded_code_index}, record);
     if (extension.loss_errno && (!contents_.first_loss || time < contents_.first_loss->time)) {
       const uint64_t error_number = std::min<uint64_t>(*extension.loss_errno, INT_MAX);
       contents_.first_loss = Loss{time, static_cast<int>(error_number), record.file_offset};
@@ -208,27 +253,22 @@ class Assembler {
     if (function.has_lines) bias_.observe(description.info, function.runtime_addr, function.size);
   }
 
-  void end(Function* function, uint64_t time) {
-    ++contents_.unload_count;
-    if (function != nullptr && function->unload_time == kNever) {
-      function->unload_time = std::max(time, function->load_time);
-    }
-  }
-
   void append(const Function& function) {
-    by_address_[function.runtime_addr] = contents_.functions.size();
+    latest_[{function.runtime_addr, function.code_index}] = contents_.functions.size();
     contents_.functions.push_back(function);
   }
 
-  Function* latest_at(uint64_t runtime_addr) {
-    const auto found = by_address_.find(runtime_addr);
-    return found == by_address_.end() ? nullptr : &contents_.functions[found->second];
+  Function* find(const Identity& code) {
+    const auto found = latest_.find(code);
+    return found == latest_.end() ? nullptr : &contents_.functions[found->second];
   }
 
+  const std::string_view path_;
   const RecordReader& records_;
   const bool is_perf_;
   Contents contents_;
-  std::unordered_map<uint64_t, size_t> by_address_;       // the latest function to start there
+  std::unordered_map<Identity, size_t, IdentityHash> latest_;
+  std::vector<Departure> early_departures_;
   std::unordered_map<uint64_t, size_t> by_code_pointer_;  // how OProfile's lines name their code
   std::optional<Description> pending_;                    // for the next load
   std::unordered_map<uint64_t, Description> waiting_;     // for a later load, by its address
@@ -239,7 +279,7 @@ class Assembler {
 }  // namespace
 
 Contents assemble(const InputFile& file, RecordReader records) {
-  Assembler assembler(records);
+  Assembler assembler(file.path(), records);
   Progress progress("Reading " + file.path(), file.bytes().size());
   uint64_t evicted = 0;
   while (const std::optional<Record> record = records.next()) {
