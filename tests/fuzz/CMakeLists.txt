@@ -1,0 +1,23 @@
+# libFuzzer targets; ./run builds and starts one.
+if(NOT JITAGENT_BUILD_TOOLS)
+  return()
+endif()
+
+add_custom_target(fuzzers)
+
+# jitagent_fuzzer(NAME library...) makes bin/NAME_fuzzer from NAME_fuzzer.cpp. Without the fuzz
+# preset's instrumentation the file is only compiled, so that it cannot rot.
+function(jitagent_fuzzer name)
+  if(JITAGENT_SANITIZE MATCHES fuzzer-no-link)
+    add_executable(${name}_fuzzer ${name}_fuzzer.cpp)
+    target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name}_fuzzer OBJECT ${name}_fuzzer.cpp)
+    target_compile_options(${name}_fuzzer PRIVATE -O0)
+  endif()
+  target_link_libraries(${name}_fuzzer PRIVATE ${ARGN})
+  add_dependencies(fuzzers ${name}_fuzzer)
+endfunction()
+
+jitagent_fuzzer(dump jitagent_inspect)
+jitagent_fuzzer(extension jitagent_dump)
