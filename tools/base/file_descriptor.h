@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <string>
 #include <utility>
 
 namespace jitagent {
@@ -26,5 +27,10 @@ class FileDescriptor {
  private:
   int fd_;
 };
+
+// A path that leads to the open file, even one that has no name.
+inline std::string proc_path(const FileDescriptor& fd) {
+  return "/proc/self/fd/" + std::to_string(fd.get());
+}
 
 }  // namespace jitagent

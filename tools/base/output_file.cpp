@@ -47,10 +47,6 @@ std::string temporary_path_beside(const std::string& path) {
   return fmt::format("{}.jitagent-{}-{}.tmp", directory_of(path), getpid(), now.tv_nsec);
 }
 
-std::string proc_path(const FileDescriptor& fd) {
-  return fmt::format("/proc/self/fd/{}", fd.get());
-}
-
 }  // namespace
 
 OutputFile::OutputFile(const std::string& path) : name_(path == "-" ? "standard output" : path) {
@@ -70,6 +66,10 @@ OutputFile::OutputFile(const std::string& path) : name_(path == "-" ? "standard 
     if (fd_ && exists) fchmod(fd_.get(), status.st_mode & 0777);
   }
   if (!fd_) fail();
+}
+
+OutputFile OutputFile::standard_error() {
+  return {"standard error", FileDescriptor(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0))};
 }
 
 OutputFile::~OutputFile() {

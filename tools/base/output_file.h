@@ -14,6 +14,7 @@ namespace jitagent {
 class OutputFile : public Sink {
  public:
   explicit OutputFile(const std::string& path);
+  static OutputFile standard_error();
   ~OutputFile() override;
 
   // Call once, after the last write.
@@ -23,6 +24,8 @@ class OutputFile : public Sink {
 
  private:
   void consume(std::string_view bytes) override;
+  OutputFile(std::string name, FileDescriptor fd) : name_(std::move(name)), fd_(std::move(fd)) {}
+
   void open_temporary();
   [[noreturn]] void fail() const;
 

@@ -39,7 +39,11 @@ class StagedAgent {
     if (getrandom(&random, sizeof random, 0) == sizeof random) {
       directory_name_ = fmt::format("jitagent-{:016x}", random);
     }
-    if (!tmp_ || mkdirat(tmp_.get(), directory_name_.c_str(), 0700) != 0) fail();
+    // No chmod afterwards: by then the owner of that /tmp could have put something else there.
+    const mode_t original_mask = umask(022);
+    const bool made = tmp_ && mkdirat(tmp_.get(), directory_name_.c_str(), 0755) == 0;
+    umask(original_mask);
+    if (!made) fail();
     directory_ = FileDescriptor(openat(tmp_.get(), directory_name_.c_str(),
                                        O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
   }
@@ -58,7 +62,7 @@ class StagedAgent {
         openat(directory_.get(), kJvmAgent, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
     if (!to) fail();
     copy_contents(from.get(), to.get(), kAction);
-    if (fchmod(to.get(), 0755) != 0 || fchmod(directory_.get(), 0755) != 0) fail();
+    if (fchmod(to.get(), 0755) != 0) fail();
     return fmt::format("/tmp/{}/{}", directory_name_, kJvmAgent);
   }
 
@@ -109,6 +113,9 @@ bool succeeded(const std::string& tool, const Outcome& outcome) {
 }
 
 std::string cure_for(const std::string& answer) {
+  if (answer.ends_with(kNoAnswer)) {
+    return "The JVM may still act on it; `jitagent doctor -p PID` shows the agent's state.";
+  }
   if (contains(answer, "EnableDynamicAgentLoading")) {
     return "Start the JVM with -XX:+EnableDynamicAgentLoading, or with -agentpath.";
   }

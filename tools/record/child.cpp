@@ -1,6 +1,5 @@
 #include "tools/record/child.h"
 
-#include <fmt/core.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 
@@ -154,7 +153,7 @@ Transcript::Transcript()
     : file_(above_standard_streams(memfd_create("output", MFD_CLOEXEC), "cannot buffer output")) {}
 
 std::string Transcript::text() const {
-  return join(split(read_text(fmt::format("/proc/self/fd/{}", fd())).value_or(""), "\n"), "\n");
+  return join(split(read_text(proc_path(file_)).value_or(""), "\n"), "\n");
 }
 
 Outcome run_tool(const Words& command, const Environment& environment, const SignalWatch& signals) {
@@ -164,10 +163,7 @@ Outcome run_tool(const Words& command, const Environment& environment, const Sig
   Child child(command, environment, signals,
               Child::Streams{no_input.get(), output.fd(), output.fd()});
   if (const int error = child.start()) throw Error::from_errno(error, "cannot run " + command[0]);
-  if (!child.has_ended(kPatienceSeconds)) {
-    throw Error(fmt::format("{} did not finish within {} s", command[0], kPatienceSeconds),
-                output.text());
-  }
+  if (!child.has_ended(kPatienceSeconds)) return {-1, join({output.text(), kNoAnswer}, "\n")};
   return {child.exit_status(), output.text()};
 }
 

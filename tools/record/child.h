@@ -95,7 +95,10 @@ struct Outcome {
   std::string output;  // standard output and error
 };
 
-// Runs a tool with empty input. Throws an Error when it cannot be executed or takes over 30 s.
+// Ends the output of a tool that was given up on.
+constexpr const char* kNoAnswer = "(no answer after 30 s)";
+
+// Runs a tool with empty input. Throws an Error when it cannot be executed.
 Outcome run_tool(const Words& command, const Environment& environment, const SignalWatch& signals);
 
 }  // namespace jitagent::record

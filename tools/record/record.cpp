@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "tools/base/error.h"
+#include "tools/dump/dump.h"
 #include "tools/record/agents.h"
 #include "tools/record/attach.h"
 #include "tools/record/jvm.h"
@@ -65,6 +67,16 @@ Stacks stacks_for(const Target& target, const Settings& settings) {
   return stacks;
 }
 
+bool lacks_unwinding_tables(const FileDescriptor& file) {
+  try {
+    const dump::Dump dump(InputFile::open_regular(proc_path(file)));
+    return std::none_of(dump.functions().begin(), dump.functions().end(),
+                        [](const dump::Function& code) { return code.unwinding_offset != 0; });
+  } catch (const Error&) {
+    return false;  // the report will say what is wrong with it
+  }
+}
+
 // The dump of a running process, for the time of one recording.
 class BorrowedDump {
  public:
@@ -80,11 +92,15 @@ class BorrowedDump {
     }
     // Held open, since a container's files go with it.
     file_ = target.open(path_, O_RDONLY);
-    if (!file_ && !is_ours_) {
-      print_warning(fmt::format("cannot open the dump {}", path_),
-                    fmt::format("If it was deleted, have a JVM start a new one after: "
-                                "jitagent attach {} stop",
-                                target.pid()));
+    if (is_ours_ || !is_jvm(target)) return;
+    const std::string start_afresh =
+        fmt::format("Run `jitagent attach {} stop`, then record again.", target.pid());
+    if (!file_) {
+      print_warning(fmt::format("cannot open {}, so Java code will have no names", path_),
+                    start_afresh);
+    } else if (stacks == Stacks::kUnwind && lacks_unwinding_tables(file_)) {
+      print_warning("the agent was started without unwind=on, so Java stacks will be short",
+                    start_afresh);
     }
   }
   BorrowedDump(const BorrowedDump&) = delete;

@@ -80,7 +80,7 @@ Words Target::mapped_files() const {
 }
 
 std::string Target::root() const {
-  return fmt::format("/proc/self/fd/{}", root_.get());
+  return proc_path(root_);
 }
 
 FileDescriptor Target::open(const std::string& path, int flags) const {
