@@ -15,6 +15,11 @@ bool LiveCode::add(FunctionId function, uintptr_t version_start) {
   return std::exchange(versions_[version_start], function) != function;
 }
 
+void LiveCode::forget_version(uintptr_t version_start) {
+  const std::lock_guard lock(mutex_);
+  versions_.erase(version_start);
+}
+
 void LiveCode::expect_unload(FunctionId function, uintptr_t version_start,
                              std::span<const CodeExtent> extents,
                              std::span<const ModuleId> modules) {

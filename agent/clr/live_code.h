@@ -19,6 +19,7 @@ class LiveCode {
 
   // False if it was there already: of threads that find the same version, one gets to write it.
   bool add(FunctionId function, uintptr_t version_start);
+  void forget_version(uintptr_t version_start);
 
   // Marks a version as ending with its function, or with any of `modules`.
   void expect_unload(FunctionId function, uintptr_t version_start,

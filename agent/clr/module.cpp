@@ -82,6 +82,10 @@ std::optional<MethodRecord> Module::method(Token token) const {
   return record ? std::move(record) : runtime_.import_method(id_, token);
 }
 
+std::vector<std::string> Module::type_parameters(Token token) const {
+  return metadata_ ? metadata_->type_parameters(token) : std::vector<std::string>{};
+}
+
 const PortablePdb* Module::pdb() {
   const std::lock_guard lock(pdb_mutex_);
   if (!std::exchange(pdb_sought_, true)) load_pdb();

@@ -25,6 +25,7 @@ class Module {
 
   std::optional<TypeRecord> type(Token token) const;
   std::optional<MethodRecord> method(Token token) const;
+  std::vector<std::string> type_parameters(Token token) const;
 
   // The PDB that lies beside the module and matches it, or null. The first call reads it.
   const PortablePdb* pdb();

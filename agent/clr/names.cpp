@@ -144,11 +144,15 @@ class Describer {
   FunctionDescription describe(const FunctionInfo& function) && {
     module_ = use_module(function.module);
     method_arguments_ = class_names(function.type_arguments, 0);
+    const std::optional<MethodRecord> method = module_->method(function.token);
     if (const auto owner = class_info(function.owner)) {
       type_arguments_ = class_names(owner->type_arguments, 0);
+    } else if (method) {
+      // .NET 8 does not tell the class of code that several instantiations share.
+      type_arguments_ = module_->type_parameters(method->owner);
     }
 
-    if (const std::optional<MethodRecord> method = module_->method(function.token)) {
+    if (method) {
       Cursor signature(method->signature);
       description_.name = read_signature(signature, 0)
                               .around(instantiated(*module_, method->owner, type_arguments_) + '.' +

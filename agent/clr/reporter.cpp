@@ -42,9 +42,9 @@ void Reporter::unloading(ModuleId module) {
 }
 
 // A notification does not say which version is new, and the runtime lists them in no useful order.
-Reporter::Versions Reporter::find_versions(FunctionId function, ReJitId rejit) const {
+Reporter::Versions Reporter::find_versions(FunctionId function, ReJitId rejit,
+                                           const std::vector<uintptr_t>& starts) const {
   Versions found;
-  const std::vector<uintptr_t> starts = runtime_.version_starts(function, rejit);
   for (const uintptr_t start : starts) {
     if (live_code_.contains(function, start)) continue;
     if (std::vector<CodeExtent> extents = runtime_.extents(start); !extents.empty()) {
@@ -70,7 +70,11 @@ void Reporter::report_compiled(FunctionId function, ReJitId rejit,
   const uint64_t compiled_ns = agent::monotonic_ns();
   precompiled_.flush_own();
   if (!recorder_.accepts_function()) return;
-  const Versions versions = find_versions(function, rejit);
+  const std::vector<uintptr_t> starts = runtime_.version_starts(function, rejit);
+  // An only version is new even if it looks familiar. Its id and address then come from an unload
+  // that we missed, because the runtime did not tell us the function's type arguments.
+  if (starts.size() == 1) live_code_.forget_version(starts[0]);
+  const Versions versions = find_versions(function, rejit, starts);
   if (versions.unreadable != 0) recorder_.count_lost(ENODATA);
   if (versions.unreported.empty()) return;
   const FunctionDescription description = describe(runtime_, modules_, function);
@@ -80,7 +84,8 @@ void Reporter::report_compiled(FunctionId function, ReJitId rejit,
 }
 
 bool Reporter::try_report(const PrecompiledFunction& function) {
-  const Versions versions = find_versions(function.id, ReJitId::kOriginal);
+  const Versions versions = find_versions(function.id, ReJitId::kOriginal,
+                                          runtime_.version_starts(function.id, ReJitId::kOriginal));
   for (const Version& version : versions.unreported) {
     write(function.id, function.description, version, function.found_ns);
   }

@@ -40,7 +40,8 @@ class Reporter {
     size_t unreadable = 0;
   };
 
-  Versions find_versions(FunctionId function, ReJitId rejit) const;
+  Versions find_versions(FunctionId function, ReJitId rejit,
+                         const std::vector<uintptr_t>& starts) const;
   void report_compiled(FunctionId function, ReJitId rejit, decltype(describe_function)* describe);
   bool try_report(const PrecompiledFunction& function);
   void write(FunctionId function, const FunctionDescription& description, const Version& version,

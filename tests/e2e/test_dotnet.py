@@ -17,8 +17,7 @@ from workspace import Workspace
 SOURCE = machine.SOURCE / "tests/e2e/programs/dotnet/App.cs"
 HOT = "long Shop.Work.Hot(long)"
 KINDS = {
-    "generic": "long Shop.Cart<System.__Canon>.Line<int>.Total<double>"
-    "(System.__Canon, System.Collections.Generic.List<int>, double[], long)",
+    "generic": "long Shop.Cart<byte>.Line<int>.Total<double>(byte, System.Collections.Generic.List<int>, double[], long)",
     "async": "void Shop.Work.<SumAsync>d__2.MoveNext()",
     "dynamic": "long DynamicClass.CountDown(long, System.Collections.Generic.List<int>)",
 }
@@ -123,7 +122,9 @@ def test_extents_equal_those_in_the_runtimes_own_dump_while_it_runs(ws, sdk, app
         deadline = time.monotonic() + 30
         while True:
             dumps = [functions_in(ws, dump) for dump in (*ws.dumps(), ws.path / f"jit-{process.pid}.dump")]
-            ours, theirs = (collections.Counter((f["address"], f["size"]) for f in dump) for dump in dumps)
+            # In .NET 8 the runtime's dump cannot be had without its stubs.
+            methods = ([f for f in dump if not re.match(r"stub<\d+>", f["name"])] for dump in dumps)
+            ours, theirs = (collections.Counter((f["address"], f["size"]) for f in dump) for dump in methods)
             asleep = any("Sleep(valuetype System.TimeSpan)" in function["name"] for function in dumps[1])
             if (asleep and ours == theirs) or time.monotonic() > deadline:
                 break

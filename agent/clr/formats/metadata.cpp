@@ -48,6 +48,7 @@ constexpr IndexKind kIndexKinds[] = {
     {'E', 1, set_of({0x14, 0x17})},                    // HasSemantics
     {'M', 1, set_of({0x06, 0x0A})},                    // MethodDefOrRef
     {'F', 1, set_of({0x04, 0x06})},                    // MemberForwarded
+    {'O', 1, set_of({0x02, 0x06})},                    // TypeOrMethodDef
     {'I', 2, set_of({0x23, 0x26, 0x27})},              // Implementation
     // HasCustomAttribute
     {'A', 5, set_of({0x00, 0x01, 0x02, 0x04, 0x06, 0x08, 0x09, 0x0A, 0x0E, 0x11, 0x14,
@@ -97,6 +98,7 @@ constexpr Schema kSchemas[] = {
     {0x27, "44SSI"},      // ExportedType
     {0x28, "44SI"},       // ManifestResource
     {0x29, "tt"},         // NestedClass
+    {0x2A, "22OS"},       // GenericParam
     {0x30, "BGBG"},       // Document
     {0x31, "dB"},         // MethodDebugInformation
 };
@@ -110,6 +112,8 @@ constexpr size_t kMethodNameColumn = 3;
 constexpr size_t kMethodSignatureColumn = 4;
 constexpr size_t kNestedColumn = 0;
 constexpr size_t kEnclosingColumn = 1;
+constexpr size_t kParameterOwnerColumn = 2;
+constexpr size_t kParameterNameColumn = 3;
 constexpr uint32_t kScopeIsTypeRef = 3;
 
 }  // namespace
@@ -248,6 +252,17 @@ std::optional<MethodRecord> Metadata::method(uint32_t token) const {
       .name = std::string(text(cell(Table::kMethodDef, row, kMethodNameColumn))),
       .owner = make_token(Table::kTypeDef, owner),
       .signature = blob(cell(Table::kMethodDef, row, kMethodSignatureColumn)).value_or(Bytes{})};
+}
+
+std::vector<std::string> Metadata::type_parameters(uint32_t token) const {
+  std::vector<std::string> names;
+  if (!has_row(token, Table::kTypeDef)) return names;
+  const uint32_t owner = token_row(token) << 1;
+  uint32_t row = last_row_up_to(Table::kGenericParam, kParameterOwnerColumn, owner - 1) + 1;
+  for (; cell(Table::kGenericParam, row, kParameterOwnerColumn) == owner; ++row) {
+    names.emplace_back(text(cell(Table::kGenericParam, row, kParameterNameColumn)));
+  }
+  return names;
 }
 
 }  // namespace jitagent::clr

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "agent/clr/formats/cursor.h"
 
@@ -18,6 +19,7 @@ enum class Table : uint8_t {
   kMethodDef = 0x06,
   kTypeSpec = 0x1B,
   kNestedClass = 0x29,
+  kGenericParam = 0x2A,
   kDocument = 0x30,
   kMethodDebugInformation = 0x31,
 };
@@ -58,6 +60,8 @@ class Metadata {
   // Takes TypeDef and TypeRef tokens.
   std::optional<TypeRecord> type(uint32_t token) const;
   std::optional<MethodRecord> method(uint32_t token) const;
+  // Takes a TypeDef token. A nested type repeats the parameters of the types around it.
+  std::vector<std::string> type_parameters(uint32_t token) const;
 
  private:
   struct Layout {

@@ -294,6 +294,13 @@ TEST_CASE_METHOD(Process,
                             "Next.dll!0x06000001 0+8"});
 }
 
+TEST_CASE_METHOD(Process, "an id and address that come back without an unload get the new name") {
+  compile(kRun, {{code(0, 8)}});
+  fake.functions[kRun].info.token = kOtherToken;
+  agent().compiled(kRun, kOriginal);
+  CHECK(dumped() == Strings{"void Job.Run() 0+8", "void Job.Other() 0+8"});
+}
+
 TEST_CASE_METHOD(Process, "lines come from a matching PDB, and run on into the cold extent") {
   fake.version = GENERATE(4, 9);
   const std::string path = scratch / GENERATE("Built.pdb", "App.pdb");
@@ -341,6 +348,20 @@ TEST_CASE_METHOD(Process, "type arguments go to the nested type that declares th
   fake.functions[kRun].info = {kApp, kRunToken, owner, {add_class(u"System.Decimal")}};
   CHECK(name_with_signature(raw({0x30, 1, 2, 0x13, 1, 0x1E, 0, 0x1D, 0x13, 0})) ==
         "List<Größe😀> Shop.Cart<int>.Plain.Line<List<Größe😀>>.Run<decimal>(decimal, int[])");
+}
+
+TEST_CASE_METHOD(Process, "shared code whose class the runtime withholds shows its parameters") {
+  MetadataBuilder assembly;
+  assembly.add_type("", "Map`2");
+  assembly.add_method("Get", raw({0x20, 1, 0x13, 1, 0x13, 0}));
+  constexpr int kOwnerIsType = 1 << 1;
+  for (const auto& [owner, name] :
+       {std::pair{kOwnerIsType, "TKey"}, {kOwnerIsType, "TValue"}, {3, "TOther"}}) {
+    assembly.add_row(Table::kGenericParam, little(0, 4) + little(owner, 2) + assembly.text(name));
+  }
+  image = pe_image(PeImage::Layout::kMapped, assembly.build(), kPdbId, "");
+  fake.modules[kApp] = {bytes_of(image).data(), "App.dll", 0};
+  CHECK(name_of(kRun) == "TValue Map<TKey, TValue>.Get(TKey)");
 }
 
 TEST_CASE_METHOD(Process, "parameter types read as C#") {

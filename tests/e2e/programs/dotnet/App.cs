@@ -149,7 +149,7 @@ public static class App
 
     static void Kinds()
     {
-        Work.Repeat(100, () => Cart<string>.Line<int>.Total<double>("", null, null, 1_000_000));
+        Work.Repeat(100, () => Cart<byte>.Line<int>.Total<double>(0, null, null, 1_000_000));
         Work.Repeat(200, () => Work.SumAsync(1_000_000).Wait());
         var emitted = EmitLoop("CountDown");
         Work.Repeat(100, () => emitted(10_000_000, null));
