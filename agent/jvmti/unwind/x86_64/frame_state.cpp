@@ -99,7 +99,8 @@ bool FrameState::is_affected_by_operands(const Instruction& instruction) const {
     case Operation::kAssign:
       return (bit(instruction.source) & registers_) != 0 && is_worth_following(instruction);
     case Operation::kStore:
-      return (bit(instruction.source) & registers_) != 0;
+      return (bit(instruction.source) & registers_) != 0 ||
+             values_[kReturnAddress].contains(in_memory(instruction.target, instruction.value));
     case Operation::kLoad: {
       const Place slot = in_memory(instruction.source, instruction.value);
       return std::any_of(values_.begin(), values_.end(),
@@ -187,8 +188,14 @@ void FrameState::load(Register target, const Place& slot) {
 }
 
 void FrameState::store(const Place& slot, Register source) {
+  Places& return_address = values_[kReturnAddress];
+  // A call's result that replaces the return address is the start of an exception handler. The byte
+  // before that, where unwinders look, may have any other rule.
+  if (source == kRax && return_address.contains(slot) &&
+      !return_address.contains(in_register(kRax))) {
+    return_address.remove_if([](const Place& place) { return place.in_memory; });
+  }
   if (source == kRsp || (slot.reg == kRsp && slot.offset < 0)) return;
-  const Places& return_address = values_[kReturnAddress];
   const bool points_into_stack =
       std::any_of(return_address.begin(), return_address.end(),
                   [=](const Place& place) { return place.in_memory && place.reg == source; });

@@ -33,12 +33,17 @@ bool is_static_call_stub(Code code, uint32_t offset) {
 struct MethodConventions final : Conventions {
   MethodConventions() { strays_run_in_body = caller_aligns_stack = true; }
 
-  std::optional<FrameState> entry_at(Code code, uint32_t offset) const override {
+  std::optional<FrameState> entry_at(Code code, uint32_t offset,
+                                     const FrameState* body) const override {
     if (kStackBang.matches(code, offset) || kLeafPrologue.matches(code, offset) ||
-        kRbpPrologue.matches(code, offset) || is_static_call_stub(code, offset)) {
+        kRbpPrologue.matches(code, offset)) {
       return FrameState::after_call();
     }
-    return std::nullopt;
+    if (body == nullptr || !is_static_call_stub(code, offset)) return std::nullopt;
+    // The stub bears the method's name. As a frame of its own it would look like recursion.
+    FrameState in_stub = *body;
+    in_stub.apply(add_to_rsp(-8));
+    return in_stub;
   }
 };
 

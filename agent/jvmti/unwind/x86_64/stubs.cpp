@@ -59,7 +59,8 @@ Entry entry_of(std::string_view name) {
 
 struct AdapterConventions final : Conventions {
   // Each entry follows the jump that ends the one before; the calls in between all return.
-  std::optional<FrameState> entry_at(Code code, uint32_t offset) const override {
+  std::optional<FrameState> entry_at(Code code, uint32_t offset,
+                                     const FrameState* /*body*/) const override {
     constexpr Pattern kDirectCall("e8");
     constexpr Pattern kIndirectCall("ff d?");
     if ((offset >= 5 && kDirectCall.matches(code, offset - 5)) ||
@@ -71,23 +72,21 @@ struct AdapterConventions final : Conventions {
 };
 
 // Entered from a signal handler, the blob pushes a dummy and later stores the return address there.
-// Returns where that has happened.
-std::optional<uint32_t> add_safepoint_entry(Tracer& tracer, Code code) {
+void add_safepoint_entry(Tracer& tracer, Code code) {
   constexpr Pattern kPushDummy("53");
-  constexpr Pattern kStoreReturnAddress("48 89 ?? 08");  // mov [rbp + 8], reg
-  if (!kPushDummy.matches(code, 0)) {
-    tracer.add_entry(0, FrameState::after_call());
-    return 0;
+  constexpr Pattern kStoreReturnAddress("48 89 ?d 08");  // mov [rbp + 8], reg
+  if (!kPushDummy.matches(code, 0)) return tracer.add_entry(0, FrameState::after_call());
+  if (const auto store = kStoreReturnAddress.find(code)) {
+    tracer.add_entry(*store + kStoreReturnAddress.size(), FrameState::in_rbp_frame());
   }
-  tracer.add_entry(kPushDummy.size(), FrameState::after_call());
-  for (auto at = kStoreReturnAddress.find(code); at; at = kStoreReturnAddress.find(code, *at + 1)) {
-    if (decode(code.subspan(*at)).target == kRbp) return *at + kStoreReturnAddress.size();
-  }
-  return std::nullopt;
 }
 
 FrameState state_on(Entry entry) {
   switch (entry) {
+    case Entry::kAdapter:
+      // The first entry is the one from the interpreter, and it forgets the caller's rsp. But that
+      // caller finds its frame by rbp, so any address inside the frame will do.
+      return {{in_register(kRsp, 8), in_register(kRbp)}, {in_memory(kRsp, 0)}, {in_register(kRbp)}};
     case Entry::kFromInterpreter:
       return interpreter_entry_state();
     case Entry::kInRbpFrame:
@@ -110,20 +109,18 @@ Rules stub_rules(std::string_view name, Code code) {
   plain.caller_aligns_stack = entry == Entry::kThrown;
   const AdapterConventions adapter;
   Tracer tracer(code, entry == Entry::kAdapter ? adapter : std::as_const(plain));
-  std::optional<uint32_t> valid_from = 0;
   if (entry == Entry::kSafepoint) {
-    valid_from = add_safepoint_entry(tracer, code);
+    add_safepoint_entry(tracer, code);
   } else {
     // generic_arraycopy has a jump to its error exit in front of its entry, within short reach.
     constexpr Pattern kJumpThenPrologue("e9 ?? ?? 00 00 55 48 8b ec");
     tracer.add_entry(kJumpThenPrologue.matches(code, 0) ? 5 : 0, state_on(entry));
   }
-  if (!valid_from || !tracer.run()) return {};
+  if (!tracer.run()) return {};
 
   Rules rules;
   for (const Tracer::Stretch& stretch : tracer.stretches()) {
-    const bool is_valid = stretch.state != nullptr && stretch.begin >= *valid_from;
-    append_rule(rules, stretch.begin, is_valid ? *stretch.state : FrameState());
+    append_rule(rules, stretch.begin, stretch.state != nullptr ? *stretch.state : FrameState());
   }
   return rules;
 }

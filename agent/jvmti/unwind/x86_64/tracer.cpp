@@ -94,6 +94,7 @@ void Tracer::note(uint32_t offset, StateId id) {
 void Tracer::sweep() {
   settled_ = true;
   arrivals_met_ = 0;
+  jumped_over_ = kUnreached;
   changes_.clear();
   for (uint32_t offset = 0; offset < code_.size();) {
     note(offset, kUnreached);
@@ -110,7 +111,7 @@ uint32_t Tracer::find_start(uint32_t offset, StateId& id) {
       ++offset;
       continue;
     }
-    if (const std::optional<FrameState> entry = conventions_.entry_at(code_, offset)) {
+    if (const std::optional<FrameState> entry = conventions_.entry_at(code_, offset, body())) {
       id = remember(*entry);
       break;
     }
@@ -120,7 +121,8 @@ uint32_t Tracer::find_start(uint32_t offset, StateId& id) {
     }
     const Instruction instruction = decode(code_.subspan(offset));
     if (instruction.operation != Operation::kNop) {
-      id = body_;
+      // What a jump skips is as a rule part of a loop around its target.
+      id = jumped_over_ != kUnreached ? jumped_over_ : body_;
       break;
     }
     offset += instruction.length;
@@ -131,6 +133,7 @@ uint32_t Tracer::find_start(uint32_t offset, StateId& id) {
 // Traces until execution cannot go straight on, and returns the offset behind that point.
 uint32_t Tracer::trace_from(uint32_t offset, StateId id) {
   note(offset, id);
+  jumped_over_ = kUnreached;
   bool follows_call = false;
   while (offset < code_.size()) {
     const Instruction instruction = decode(code_.subspan(offset));
@@ -158,6 +161,10 @@ uint32_t Tracer::trace_from(uint32_t offset, StateId id) {
 
     if (operation >= Operation::kBranch) {
       if (instruction.direct) branch(offset, instruction, id);
+      if (operation == Operation::kJump && instruction.direct && instruction.value > 0 &&
+          instruction.value < int64_t(code_.size() - next)) {
+        jumped_over_ = id;
+      }
       if (operation == Operation::kTrap) note(offset, kUnreached);
       if (operation == Operation::kInvalid ||
           (operation == Operation::kReturn && !conventions_.local_calls_share_frame &&
@@ -180,7 +187,7 @@ Tracer::StateId Tracer::resume_after_call(uint32_t offset, StateId id) {
     both.intersect(states_[arrival]);
     return both.is_known() ? id : arrival;
   }
-  const std::optional<FrameState> entry = conventions_.entry_at(code_, offset);
+  const std::optional<FrameState> entry = conventions_.entry_at(code_, offset, body());
   return entry ? remember(*entry) : id;
 }
 
@@ -191,9 +198,11 @@ Tracer::StateId Tracer::call(uint32_t offset, const Instruction& instruction, St
     if (instruction.value == 0) return after(id, kPushAddress);
     const int64_t target = int64_t{offset} + instruction.length + instruction.value;
     if (target >= 0 && static_cast<uint64_t>(target) < code_.size()) {
+      const auto entry = conventions_.entry_at(code_, static_cast<uint32_t>(target), body());
+      const bool shares_frame = conventions_.local_calls_share_frame;
       branch(offset, instruction,
-             conventions_.local_calls_share_frame ? after(id, kPushAddress)
-                                                  : remember(FrameState::after_call()));
+             shares_frame ? after(id, kPushAddress)
+                          : remember(entry.value_or(FrameState::after_call())));
     }
   }
   return states_[id].is_affected_by(instruction) ? after(id, instruction) : id;

@@ -15,7 +15,8 @@ struct Conventions {
 
   // The state at `offset`, if what starts there is entered in a way of its own. It is asked where
   // no branch leads, and behind calls, which may never return.
-  virtual std::optional<FrameState> entry_at(Code /*code*/, uint32_t /*offset*/) const {
+  virtual std::optional<FrameState> entry_at(Code /*code*/, uint32_t /*offset*/,
+                                             const FrameState* /*body*/) const {
     return std::nullopt;
   }
 
@@ -80,6 +81,7 @@ class Tracer {
   size_t arrival_count_ = 0;
   size_t arrivals_met_ = 0;
   StateId body_ = kUnreached;
+  StateId jumped_over_ = kUnreached;  // set while the latest trace has ended in a jump ahead
   bool consistent_ = true;
   bool settled_ = false;
 };
