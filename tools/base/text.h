@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -14,6 +15,9 @@ std::string printable(std::string_view text);
 // For JSON and protocol buffers: each byte that is not part of a UTF-8 character becomes U+FFFD.
 std::string valid_utf8(std::string_view text);
 bool is_valid_utf8(std::string_view text);
+
+// "00ff1a"
+std::string to_hex(std::span<const uint8_t> bytes);
 
 // "1,234,567"
 std::string with_commas(uint64_t number);
