@@ -1,0 +1,101 @@
+#include "tools/symbols/native_image.h"
+
+#include <fmt/core.h>
+#include <link.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <cstdlib>
+
+#include "tools/symbols/elf_symbols.h"
+
+namespace jitagent::symbols {
+namespace {
+
+FileDescriptor copy_own_vdso() {
+  const auto* header = reinterpret_cast<const ElfW(Ehdr)*>(getauxval(AT_SYSINFO_EHDR));
+  if (header == nullptr) return FileDescriptor();
+  const auto size = static_cast<ssize_t>(header->e_shoff + header->e_shnum * header->e_shentsize);
+  FileDescriptor fd(memfd_create("vdso", MFD_CLOEXEC));
+  return fd && write(fd.get(), header, size) == size ? std::move(fd) : FileDescriptor();
+}
+
+// Overlay file systems put a layer's number in the upper bits.
+bool has_inode(const FileDescriptor& fd, uint64_t inode) {
+  struct stat status {};
+  return fstat(fd.get(), &status) == 0 &&
+         static_cast<uint32_t>(status.st_ino) == static_cast<uint32_t>(inode);
+}
+
+}  // namespace
+
+// The file is not kept open: a system-wide recording has thousands.
+NativeImage::NativeImage(FileIdentity identity, const SearchOptions& options)
+    : identity_(std::move(identity)), options_(options) {
+  const std::unique_ptr<ElfFile> file = find_file();
+  if (!file) return;
+  state_ = State::kFound;
+  identity_.build_id = file->build_id();
+  segments_ = file->segments();
+  symbols_ = read_elf_symbols(*file);
+}
+
+const ElfFile* NativeImage::elf() {
+  if (!reopened_) reopened_ = state_ == State::kFound ? find_file() : nullptr;
+  return reopened_->get();
+}
+
+std::optional<uint64_t> NativeImage::elf_addr_of(uint64_t file_offset) const {
+  for (const Segment& segment : segments_) {
+    if (file_offset - segment.file_offset < segment.file_size) {
+      return segment.elf_addr + (file_offset - segment.file_offset);
+    }
+  }
+  return std::nullopt;
+}
+
+std::unique_ptr<ElfFile> NativeImage::find_file() {
+  const bool vdso = identity_.path == "[vdso]";
+  std::unique_ptr<ElfFile> file;
+  const auto try_path = [&](const std::string& path, bool trusted = false) {
+    if (!file) file = open_if_same(open_regular_file(path), trusted);
+  };
+  if (!vdso) {
+    if (!options_.symfs.empty()) try_path(options_.symfs + identity_.path, /*trusted=*/true);
+    try_path(identity_.path);
+    try_path(fmt::format("/proc/{}/root{}", identity_.pid, identity_.path));
+  } else if (options_.same_kernel || !identity_.build_id.empty()) {
+    file = open_if_same(copy_own_vdso(), /*trusted=*/true);
+  }
+  if (!identity_.build_id.empty()) {
+    try_path(path_by_build_id(perf_cache_directory(), identity_.build_id) +
+             (vdso ? "/vdso" : "/elf"));
+  }
+  return file;
+}
+
+// The build id decides. Without one, only the inode tells the recorded file from an upgraded one,
+// or the container's from the host's.
+std::unique_ptr<ElfFile> NativeImage::open_if_same(FileDescriptor fd, bool trusted) {
+  if (!fd) return nullptr;
+  const bool same_inode = identity_.inode == 0 || has_inode(fd, identity_.inode);
+  std::vector<std::string> roots = {""};
+  if (!options_.symfs.empty()) roots.insert(roots.begin(), options_.symfs);
+  std::unique_ptr<ElfFile> file = ElfFile::open(std::move(fd), identity_.path, std::move(roots));
+  if (!file) return nullptr;
+  if (identity_.build_id.empty() ? trusted || same_inode
+                                 : same_build_id(file->build_id(), identity_.build_id)) {
+    return file;
+  }
+  if (state_ == State::kMissing) state_ = State::kDiffers;
+  return nullptr;
+}
+
+std::string perf_cache_directory() {
+  if (const char* directory = std::getenv("PERF_BUILDID_DIR")) return directory;
+  const char* home = std::getenv("HOME");
+  return std::string(home != nullptr ? home : "") + "/.debug";
+}
+
+}  // namespace jitagent::symbols

@@ -1,0 +1,76 @@
+#include "tools/symbols/text_tables.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "tools/symbols/elf_file.h"
+#include "tools/symbols/elf_symbols.h"
+
+namespace jitagent::symbols {
+namespace {
+
+// kallsyms gives no sizes, and the last function of a module is followed by a gap.
+constexpr uint64_t kMaxKernelFunctionSize = uint64_t{256} * 1024;
+
+std::string_view take_until(std::string_view& text, char separator) {
+  const std::string_view taken = text.substr(0, text.find(separator));
+  text.remove_prefix(std::min(taken.size() + 1, text.size()));
+  return taken;
+}
+
+std::optional<uint64_t> take_hex(std::string_view& line) {
+  std::string_view word = take_until(line, ' ');
+  if (word.starts_with("0x")) word.remove_prefix(2);
+  uint64_t number = 0;
+  const char* end = word.data() + word.size();
+  const auto result = std::from_chars(word.data(), end, number, 16);
+  if (result.ec != std::errc() || result.ptr != end) return std::nullopt;
+  return number;
+}
+
+}  // namespace
+
+SymbolTable parse_perf_map(std::string_view text) {
+  SymbolTable table;
+  for (uint32_t number = 0; !text.empty(); ++number) {
+    std::string_view line = take_until(text, '\n');
+    const std::optional<uint64_t> start = take_hex(line);
+    const std::optional<uint64_t> size = take_hex(line);
+    if (start && size && !line.empty()) table.add(line, *start, *size, number);
+  }
+  table.finish();
+  return table;
+}
+
+Kallsyms parse_kallsyms(std::string_view text, std::string_view reference) {
+  Kallsyms kallsyms;
+  while (!text.empty()) {
+    std::string_view line = take_until(text, '\n');
+    const uint64_t address = take_hex(line).value_or(0);
+    const std::string_view type = take_until(line, ' ');
+    const std::string_view name = take_until(line, '\t');
+    if (address == 0 || name.empty() || name[0] == '$') continue;
+    if (name == reference) kallsyms.reference_addr = address;
+    const bool weak = type == "w" || type == "W";
+    if (type != "t" && type != "T" && !weak) continue;
+    kallsyms.symbols.add_unsized(name, address, address + kMaxKernelFunctionSize,
+                                 alias_rank(name, type == "T", weak));
+  }
+  kallsyms.symbols.finish();
+  return kallsyms;
+}
+
+std::optional<std::string> read_text_file(const std::string& path) {
+  const FileDescriptor fd = open_regular_file(path);
+  if (!fd) return std::nullopt;
+  std::string text;
+  std::string block(size_t{64} * 1024, '\0');
+  while (true) {
+    const ssize_t count = read(fd.get(), block.data(), block.size());
+    if (count < 0) return std::nullopt;
+    if (count == 0) return text;
+    text.append(block, 0, count);
+  }
+}
+
+}  // namespace jitagent::symbols

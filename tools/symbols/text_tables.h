@@ -1,0 +1,27 @@
+// Symbol tables in text form. Lines that make no sense are skipped.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "tools/symbols/symbol_table.h"
+
+namespace jitagent::symbols {
+
+// perf-PID.map: "START SIZE NAME". It has no times, so for one start the last line wins.
+SymbolTable parse_perf_map(std::string_view text);
+
+struct Kallsyms {
+  SymbolTable symbols;  // empty when the kernel hid the addresses
+  uint64_t reference_addr = 0;
+};
+
+// "ADDRESS TYPE NAME [MODULE]". Also looks for the symbol called `reference`.
+Kallsyms parse_kallsyms(std::string_view text, std::string_view reference);
+
+// Works for files in /proc too, which have no size. Nothing when it cannot be read.
+std::optional<std::string> read_text_file(const std::string& path);
+
+}  // namespace jitagent::symbols
