@@ -1,0 +1,134 @@
+#include "tools/attribute/jit_dump.h"
+
+#include <fmt/core.h>
+
+#include <unordered_map>
+
+namespace jitagent::attribute {
+namespace {
+
+constexpr uint64_t kSecondNs = 1'000'000'000;
+
+// A runtime closes its dump while it shuts down, when it compiles nothing more.
+constexpr uint64_t kShutdownNs = kSecondNs;
+
+// Decoding a function's lines brings the dump's pages around them into resident memory.
+constexpr uint64_t kDecodesPerEviction = 128;
+
+uint64_t end_of_trust(const dump::Contents& contents, const DumpClock& clock, uint64_t end_ns) {
+  if (!clock.is_known()) return kNever;
+  uint64_t until_ns = kNever;
+  if (contents.close_time) {
+    const uint64_t close_ns =
+        saturating_add(clock.to_recording_ns(*contents.close_time), clock.uncertainty_ns());
+    if (saturating_add(close_ns, kShutdownNs) < end_ns) until_ns = close_ns;
+  }
+  if (contents.first_loss) {
+    until_ns = std::min(until_ns, clock.to_recording_ns(contents.first_loss->time));
+  }
+  return until_ns;
+}
+
+std::vector<Body> bodies_of(const dump::Dump& dump, const DumpClock& clock) {
+  std::vector<Body> bodies;
+  bodies.reserve(dump.functions().size());
+  for (const dump::Function& function : dump.functions()) {
+    Body body{.begin = function.runtime_addr,
+              .end = function.runtime_addr + function.size,
+              .function = static_cast<uint32_t>(bodies.size()),
+              .nests = function.kind != dump::CodeKind::kCompiled};
+    if (clock.is_known()) body.load_ns = clock.to_recording_ns(function.load_time);
+    if (clock.is_known() && function.unload_time != dump::kNever) {
+      body.unload_ns = std::max(body.load_ns, clock.to_recording_ns(function.unload_time));
+    }
+    bodies.push_back(body);
+  }
+  return bodies;
+}
+
+}  // namespace
+
+DumpClock::DumpClock(dump::Clock clock, const perf_data::Metadata& metadata)
+    : clock_(clock), metadata_(metadata) {
+  // perf gives all events one clock.
+  const perf_data::Event& event = metadata.events.front();
+  if (!event.has(perf_data::kSampleTime)) return;
+  switch (clock) {
+    case dump::Clock::kMonotonicNs:
+      known_ = event.clockid == perf_data::kClockMonotonic;
+      break;
+    case dump::Clock::kCpuCounter:
+      known_ = !event.clockid && metadata.counter;
+      break;
+    case dump::Clock::kWallSeconds:
+      known_ = metadata.clock.has_value();
+      break;
+  }
+}
+
+uint64_t DumpClock::uncertainty_ns() const {
+  return !known_ ? kNever : clock_ == dump::Clock::kWallSeconds ? kSecondNs : 0;
+}
+
+uint64_t DumpClock::to_recording_ns(uint64_t timestamp) const {
+  if (!known_ || clock_ == dump::Clock::kMonotonicNs) return timestamp;
+  if (clock_ == dump::Clock::kCpuCounter) return metadata_.counter->to_ns(timestamp);
+  const uint64_t sum = saturating_add(timestamp * kSecondNs, metadata_.clock->time_ns);
+  return sum - std::min(sum, metadata_.clock->unix_ns);
+}
+
+JitDump::JitDump(dump::Dump dump, const perf_data::Metadata& metadata, uint64_t end_ns)
+    : dump_(std::move(dump)),
+      clock_(dump_.header().clock, metadata),
+      end_ns_(end_ns),
+      trusted_until_ns_(end_of_trust(dump_.contents(), clock_, end_ns)),
+      code_(bodies_of(dump_, clock_), {clock_.uncertainty_ns(), trusted_until_ns_}),
+      has_lines_(std::any_of(dump_.functions().begin(), dump_.functions().end(),
+                             [](const dump::Function& function) { return function.has_lines; })),
+      sources_(dump_.functions().size()) {}
+
+dump::CodeKind JitDump::kind_of(const Body& body) const {
+  const dump::Function& function = function_of(body);
+  if (function.kind != dump::CodeKind::kCompiled) return function.kind;
+  const std::string_view name = function.name;
+  if (name == "Interpreter" || name.starts_with("BytecodeHandler:") ||
+      name.starts_with("Builtin:Interpreter")) {
+    return dump::CodeKind::kInterpreter;
+  }
+  const bool stub = name.starts_with("Builtin:") || name.starts_with("Stub:") ||
+                    name.starts_with("stub<") || name.starts_with("StubRoutines") ||
+                    name == "vtable stub" || name == "itable stub";
+  return stub ? dump::CodeKind::kStub : dump::CodeKind::kCompiled;
+}
+
+const dump::SourceMap& JitDump::source_of(const Body& body) {
+  std::unique_ptr<dump::SourceMap>& source = sources_[body.function];
+  if (!source) {
+    if (++decoded_count_ % kDecodesPerEviction == 0) dump_.file().evict(0, UINT64_MAX);
+    source = std::make_unique<dump::SourceMap>(dump_, function_of(body));
+  }
+  return *source;
+}
+
+const std::string& JitDump::suffix_of(const Body& body) {
+  if (suffixes_.empty()) make_suffixes();
+  return suffixes_[body.function];
+}
+
+void JitDump::make_suffixes() {
+  suffixes_.resize(dump_.functions().size());
+  const std::vector<std::optional<uint8_t>> shares = code_.lifetime_shares(end_ns_);
+  std::unordered_map<std::string_view, uint32_t> count_by_name;
+  std::unordered_map<uint64_t, uint32_t> number_by_load;  // a moved body keeps its number
+  for (size_t i = 0; i < shares.size(); ++i) {
+    const Body& body = code_.bodies()[i];
+    const dump::Function& function = function_of(body);
+    const auto [entry, is_new] = number_by_load.try_emplace(function.load_offset);
+    if (is_new) entry->second = count_by_name[function.name]++;
+    std::string& suffix = suffixes_[body.function];
+    if (entry->second > 0) suffix += fmt::format("~{}", entry->second);
+    if (shares[i] && clock_.is_known()) suffix += fmt::format("%{}", *shares[i]);
+  }
+}
+
+}  // namespace jitagent::attribute

@@ -1,0 +1,69 @@
+// A dump, put on the recording's clock.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tools/attribute/code_map.h"
+#include "tools/dump/dump.h"
+#include "tools/dump/source_map.h"
+#include "tools/perf_data/metadata.h"
+
+namespace jitagent::attribute {
+
+// Converts a dump's timestamps.
+class DumpClock {
+ public:
+  DumpClock(dump::Clock clock, const perf_data::Metadata& metadata);
+
+  // Without a common clock, all code counts as loaded at time 0 and never unloaded.
+  bool is_known() const { return known_; }
+  uint64_t uncertainty_ns() const;
+  uint64_t to_recording_ns(uint64_t timestamp) const;
+
+ private:
+  dump::Clock clock_;
+  const perf_data::Metadata& metadata_;
+  bool known_ = false;
+};
+
+class JitDump {
+ public:
+  // `end_ns` is when its process or the recording ended.
+  JitDump(dump::Dump dump, const perf_data::Metadata& metadata, uint64_t end_ns);
+
+  const dump::Dump& dump() const { return dump_; }
+  const DumpClock& clock() const { return clock_; }
+  const CodeMap& code() const { return code_; }
+  uint64_t trusted_until_ns() const { return trusted_until_ns_; }
+  bool has_lines() const { return has_lines_; }
+
+  const dump::Function& function_of(const Body& body) const {
+    return dump_.functions()[body.function];
+  }
+  // As the dump says or, in other writers' dumps, as the name suggests.
+  dump::CodeKind kind_of(const Body& body) const;
+
+  // Decoded on first use.
+  const dump::SourceMap& source_of(const Body& body);
+
+  // OProfile's "~n" and "%n", or nothing.
+  const std::string& suffix_of(const Body& body);
+
+ private:
+  void make_suffixes();
+
+  dump::Dump dump_;
+  DumpClock clock_;
+  uint64_t end_ns_;
+  uint64_t trusted_until_ns_;
+  CodeMap code_;
+  bool has_lines_;
+  std::vector<std::unique_ptr<dump::SourceMap>> sources_;  // by function
+  uint64_t decoded_count_ = 0;
+  std::vector<std::string> suffixes_;  // by function
+};
+
+}  // namespace jitagent::attribute
