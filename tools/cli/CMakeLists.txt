@@ -7,13 +7,16 @@ add_executable(jitagent
   command.cpp
   help.cpp
   inspect_command.cpp
+  load_options.cpp
   parser.cpp
+  report_command.cpp
 )
 target_link_libraries(jitagent PRIVATE
   jitagent_record
   CLI11::CLI11
   jitagent_base
   jitagent_inspect
+  jitagent_report
 )
 set_property(SOURCE main.cpp PROPERTY COMPILE_DEFINITIONS JITAGENT_VERSION="${PROJECT_VERSION}")
 # Optimising CLI11 takes long, to save microseconds once.

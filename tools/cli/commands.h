@@ -11,7 +11,7 @@ std::unique_ptr<Command> make_record_command();
 
 std::unique_ptr<Command> make_attach_command();
 
-// make_report_command
+std::unique_ptr<Command> make_report_command();
 
 // make_export_command
 

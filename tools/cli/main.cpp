@@ -24,7 +24,7 @@ std::vector<Subcommand> subcommands() {
 
       {"attach", make_attach_command},
 
-      // {"report", make_report_command},
+      {"report", make_report_command},
 
       // {"export", make_export_command},
 

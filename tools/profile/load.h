@@ -8,6 +8,10 @@
 
 #include "tools/profile/profile.h"
 
+namespace jitagent::perf_data {
+class Recording;
+}
+
 namespace jitagent::profile {
 
 // What tells two frames apart. Less detail gives far fewer frames and stacks.
@@ -46,5 +50,8 @@ struct LoadOptions {
 // Missing dumps and binaries are in the profile's diagnosis instead. A recording may hold no
 // samples. Shows its progress on a terminal.
 Profile load(const LoadOptions& options);
+
+// For a recording that is open already; `options.input` only says where to look for dumps.
+Profile load(perf_data::Recording recording, const LoadOptions& options);
 
 }  // namespace jitagent::profile

@@ -1,0 +1,31 @@
+#include "tools/cli/load_options.h"
+
+namespace jitagent::cli {
+
+void add_load_options(Syntax& syntax, profile::LoadOptions& options) {
+  syntax.value("-i,--input", "FILE", options.input,
+               "The recording, or - for standard input (default: perf.data)");
+  syntax.value("--jit-dir", "DIR", options.jit_dirs, "Also look for dumps here; may be repeated");
+  syntax.value("--symfs", "DIR", options.symfs,
+               "Look for binaries and dumps below this root first, such as a container's");
+  syntax.value("--kallsyms", "FILE", options.kallsyms,
+               "A copy of the recorded machine's /proc/kallsyms");
+  syntax.value("-p,--process", "PID|NAME", options.processes,
+               "Only this process; may hold wildcards, and be repeated");
+  syntax.value("-t,--thread", "TID|NAME", options.threads,
+               "Only this thread; may hold wildcards, and be repeated");
+  syntax.value("-e,--event", "NAME", options.events, "Only this event; may be repeated");
+  syntax.value("--from", "SECONDS", options.from_seconds,
+               "Only from this long after the first sample");
+  syntax.value("--to", "SECONDS", options.to_seconds,
+               "Only up to this long after the first sample");
+  syntax.custom(
+      "--no-inline", "", [&options](const std::string&) { options.inline_frames = false; },
+      "Count inlined methods as the method that they were compiled into");
+  syntax.flag("--bodies", options.bodies,
+              "Keep a method's compiled bodies apart, and its name as the runtime wrote it");
+  syntax.flag("--stale-names", options.stale_names,
+              "Use the last known names after a dump was closed or lost records");
+}
+
+}  // namespace jitagent::cli

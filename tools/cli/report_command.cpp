@@ -1,0 +1,81 @@
+#include <algorithm>
+#include <optional>
+
+#include "tools/cli/commands.h"
+#include "tools/cli/load_options.h"
+#include "tools/report/report.h"
+
+namespace jitagent::cli {
+namespace {
+
+using report::Grouping;
+
+constexpr size_t kTerminalRows = 40;
+
+// In the order of Grouping.
+std::vector<std::string> grouping_names() {
+  return {"symbol", "line", "image", "thread", "process"};
+}
+
+class ReportCommand : public Command {
+ public:
+  void describe(Syntax& syntax) override {
+    syntax.summary = "Show where a recording's samples fell";
+    syntax.description =
+        "Reads perf.data and the JIT dumps that it refers to; `perf inject` is not needed. "
+        "`samples` is a row's own cost, and `total` adds all that it called.";
+    add_load_options(syntax, load_);
+    syntax.value("--by", "WHAT", by_, "What a row is (default: symbol)").one_of(grouping_names());
+    syntax.value("--sort", "COST", sort_, "The cost that orders the rows (default: self)")
+        .one_of({"self", "total"});
+    syntax.value("-n,--limit", "ROWS", limit_,
+                 "At most this many rows, or 0 for all (default: 40 on a terminal, else all)");
+    syntax.value("--threshold", "PERCENT", options_.threshold, "Only rows that reach this share");
+    syntax.flag("--json", json_, "Write JSON");
+    syntax.value("-o,--output", "FILE", output_, "Write here, not to standard output");
+    syntax.example("jitagent report", "The hottest methods of ./perf.data");
+    syntax.example("jitagent report --by line --thread main --from 10",
+                   "The main thread's hottest lines, after ten seconds of warming up");
+    syntax.example("jitagent report --sort total --threshold 5",
+                   "The methods below which at least 5% of the time was spent");
+    syntax.example("jitagent report -i run/perf.data --jit-dir run/dumps --json",
+                   "A recording that was moved, for a script");
+  }
+
+  int run() override {
+    OutputFile out(output_);
+    const std::vector<std::string> names = grouping_names();
+    options_.by = static_cast<Grouping>(std::find(names.begin(), names.end(), by_) - names.begin());
+    options_.order = sort_ == "total" ? report::Order::kTotal : report::Order::kSelf;
+    options_.limit = limit_.value_or(out.is_terminal() && !json_ ? kTerminalRows : 0);
+
+    const bool by_line = options_.by == Grouping::kLine;
+    load_.detail = by_line ? profile::Detail::kLines : profile::Detail::kFunctions;
+    load_.native_lines = by_line;
+    load_.call_stacks = options_.by != Grouping::kThread && options_.by != Grouping::kProcess;
+    load_.code_events = false;
+    const profile::Profile profile = profile::load(load_);
+
+    (json_ ? report::write_json : report::write_text)(profile, options_, out);
+    out.commit();
+    print_warnings(profile.diagnosis);
+    return kExitSuccess;
+  }
+
+ private:
+  profile::LoadOptions load_;
+  report::Options options_;
+  std::string by_ = "symbol";
+  std::string sort_ = "self";
+  std::optional<size_t> limit_;
+  bool json_ = false;
+  std::string output_ = "-";
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_report_command() {
+  return std::make_unique<ReportCommand>();
+}
+
+}  // namespace jitagent::cli

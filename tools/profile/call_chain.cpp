@@ -1,0 +1,49 @@
+#include "tools/profile/call_chain.h"
+
+namespace jitagent::profile {
+namespace {
+
+using perf_data::CpuMode;
+
+CpuMode mode_of_context(uint64_t context) {
+  switch (context) {
+    case perf_data::kContextKernel:
+      return CpuMode::kKernel;
+    case perf_data::kContextUser:
+      return CpuMode::kUser;
+    case perf_data::kContextHypervisor:
+      return CpuMode::kHypervisor;
+    default:
+      return CpuMode::kGuestKernel;
+  }
+}
+
+}  // namespace
+
+void read_leaf(const perf_data::Sample& sample, CallChain& chain) {
+  chain.frames.assign(1, {sample.ip, sample.mode});
+  chain.recorded_depth = 0;
+  chain.user_part_deferred = false;
+}
+
+void read_call_chain(const perf_data::Sample& sample, CallChain& chain) {
+  read_leaf(sample, chain);
+  CpuMode mode = sample.mode;
+  bool interrupted = true;  // the first address of each context is no return address
+  for (size_t i = 0; i < sample.callchain.size(); ++i) {
+    const uint64_t word = sample.callchain[i];
+    if (word >= perf_data::kContextMax) {
+      chain.user_part_deferred = word == perf_data::kContextUserDeferred;
+      if (chain.user_part_deferred) return;
+      mode = mode_of_context(word);
+      interrupted = true;
+      continue;
+    }
+    // The chain starts with the sampled address again, or with a less precise one.
+    const bool is_leaf = chain.recorded_depth++ == 0 && mode == sample.mode;
+    if (!is_leaf && word != 0) chain.frames.push_back({interrupted ? word : word - 1, mode});
+    interrupted = false;
+  }
+}
+
+}  // namespace jitagent::profile

@@ -1,0 +1,88 @@
+#include <cmath>
+
+#include "tools/base/json_writer.h"
+#include "tools/report/cost_table.h"
+
+namespace jitagent::report {
+namespace {
+
+double rounded(double percent) {
+  return std::round(percent * 1e4) / 1e4;
+}
+
+void write_row(const CostTable& table, const Row& row, Grouping by, JsonWriter& json) {
+  json.begin_object()
+      .field("samples", row.self.samples)
+      .field("period", row.self.period)
+      .field("percent", rounded(table.percent_of(row.self)))
+      .field("total_samples", row.total.samples)
+      .field("total_period", row.total.period)
+      .field("total_percent", rounded(table.percent_of(row.total)))
+      .field("application", row.application);
+  if (by == Grouping::kThread || by == Grouping::kProcess) {
+    json.field("pid", row.pid);
+  } else {
+    json.field("image", row.image);
+  }
+  if (by == Grouping::kThread) json.field("tid", row.tid).field("thread", row.thread);
+  if (by == Grouping::kSymbol || by == Grouping::kLine) {
+    json.field("symbol", row.symbol)
+        .field("inlined_samples", row.self.inlined_samples)
+        .field("total_inlined_samples", row.total.inlined_samples)
+        .key("file");
+    row.file.empty() ? json.null() : json.value(row.file);
+  }
+  if (by == Grouping::kLine) row.line == 0 ? json.key("line").null() : json.field("line", row.line);
+  json.end_object();
+}
+
+void write_reasons(const char* key, const std::vector<profile::Reason>& reasons, JsonWriter& json) {
+  json.key(key).begin_object();
+  for (const profile::Reason& reason : reasons) json.field(reason.code, reason.samples);
+  json.end_object();
+}
+
+void write_diagnosis(const profile::Diagnosis& diagnosis, JsonWriter& json) {
+  json.key("diagnosis")
+      .begin_object()
+      .field("read", diagnosis.read)
+      .field("attributed", diagnosis.attributed)
+      .field("unresolved", diagnosis.unresolved)
+      .field("skipped", diagnosis.skipped)
+      .field("late", diagnosis.late)
+      .field("lost", diagnosis.lost);
+  write_reasons("unresolved_reasons", diagnosis.unresolved_reasons, json);
+  write_reasons("skipped_reasons", diagnosis.skipped_reasons, json);
+  json.key("warnings").begin_array();
+  for (const profile::Warning& warning : diagnosis.warnings) {
+    json.begin_object()
+        .field("code", warning.code)
+        .field("text", warning.text)
+        .field("cure", warning.cure)
+        .end_object();
+  }
+  json.end_array().end_object();
+}
+
+}  // namespace
+
+void write_json(const profile::Profile& profile, const Options& options, OutputFile& out) {
+  JsonWriter json(out);
+  json.begin_object().field("duration_ns", profile.end_ns - profile.start_ns);
+  json.key("events").begin_array();
+  for (const CostTable& table : make_tables(profile, options)) {
+    json.begin_object()
+        .field("name", table.event->name)
+        .field("samples", table.event->sample_count)
+        .field("period", table.event->total_period)
+        .field("omitted_rows", table.omitted_rows);
+    json.key("rows").begin_array();
+    for (const Row& row : table.rows) write_row(table, row, options.by, json);
+    json.end_array().end_object();
+  }
+  json.end_array();
+  write_diagnosis(profile.diagnosis, json);
+  json.end_object();
+}
+
+}  // namespace jitagent::report
