@@ -1,0 +1,6 @@
+if(NOT TARGET jitagent_jvmti_core)
+  return()
+endif()
+jitagent_unit_test(agent
+  SOURCES text_test.cpp events_test.cpp ../opagent/harness.cpp
+  LIBRARIES jitagent_jvmti_core)
