@@ -268,7 +268,8 @@ TEST_CASE("backdating never reaches into another owner's time") {
   const uint64_t early = now_ns();
   CHECK(start_of(0x1000, 1) == agent.dump().timestamp);
   CHECK(start_of(0x2000, early) == early);
-  CHECK(start_of(0x3000, UINT64_MAX) <= now_ns());
+  const uint64_t from_the_future = start_of(0x3000, UINT64_MAX);
+  CHECK(from_the_future <= now_ns());
 
   const uint64_t before_unload = now_ns();
   REQUIRE(op_unload_native_code(agent, 0x2000) == 0);

@@ -1,0 +1,74 @@
+"""A strict reader of perf's jitdump, apart from the product's own, so that tests can check both."""
+
+import struct
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Load:
+    name: str
+    address: int
+    size: int
+    time_ns: int
+    lines: list[tuple[int, str, int]]  # offset, file, line
+    trailer: bytes
+
+
+@dataclass
+class Dump:
+    loads: list[Load] = field(default_factory=list)
+    unloads: list[int] = field(default_factory=list)
+    duplicates: list[Load] = field(default_factory=list)  # equal to a load that is still live
+    has_loss: bool = False
+    closed: bool = False
+    torn: bool = False
+
+    def named(self, part: str) -> list[Load]:
+        return [load for load in self.loads if part in load.name]
+
+
+def _debug_info(record: bytes) -> tuple[int, list[tuple[int, str, int]], bytes]:
+    address, count = struct.unpack_from("QQ", record, 16)
+    lines, at = [], 32
+    for _ in range(count):
+        line_address, line = struct.unpack_from("QI", record, at)
+        end = record.index(0, at + 16)
+        lines.append((line_address - address, record[at + 16 : end].decode(), line))
+        at = end + 1
+    return address, lines, record[at:]
+
+
+def read_dump(path: Path) -> Dump:
+    data = path.read_bytes()
+    magic, version, at = struct.unpack_from("III", data)
+    assert (magic, version) == (0x4A695444, 1)
+    dump = Dump()
+    live: dict[int, tuple[str, int]] = {}
+    lines: list[tuple[int, str, int]] = []
+    trailer = b""
+    while at < len(data):
+        assert not dump.closed, "a record follows the closing one"
+        kind, size, time_ns = struct.unpack_from("IIQ", data[at : at + 16].ljust(16, b"\xff"))
+        if at + size > len(data):
+            dump.torn = True
+            break
+        assert kind <= 4 and size >= 16
+        record = data[at : at + size]
+        at += size
+        if kind == 0:
+            address, code_size = struct.unpack_from("QQ", record, 32)
+            load = Load(record[56 : size - code_size - 1].decode(), address, code_size, time_ns, lines, trailer)
+            if live.get(address) == (load.name, code_size):
+                dump.duplicates.append(load)
+            live[address] = (load.name, code_size)
+            dump.loads.append(load)
+            lines, trailer = [], b""
+        elif kind == 2:
+            address, lines, trailer = _debug_info(record)
+            if trailer.startswith(b"JITAGENT\1\1"):
+                dump.unloads.append(address)
+                del live[address]
+            dump.has_loss |= trailer.startswith(b"JITAGENT\1\5")
+        dump.closed = kind == 3
+    return dump
