@@ -4,7 +4,7 @@
 
 #include "agent/jvmti/unwind/x86_64/shapes.h"
 
-namespace jitagent::unwind {
+namespace jitagent::jvmti::unwind {
 
 Rules recognise_frames(op_code_kind kind, std::string_view name, std::span<const uint8_t> code) {
   if (code.empty() || code.size() > OP_MAX_CODE_SIZE) return {};
@@ -18,4 +18,4 @@ Rules recognise_frames(op_code_kind kind, std::string_view name, std::span<const
   return rules;
 }
 
-}  // namespace jitagent::unwind
+}  // namespace jitagent::jvmti::unwind

@@ -8,7 +8,7 @@
 
 #include "libopagent.h"
 
-namespace jitagent::unwind {
+namespace jitagent::jvmti::unwind {
 
 #if defined(__x86_64__)
 inline constexpr bool kSupported = true;
@@ -21,4 +21,4 @@ using Rules = std::vector<op_unwind_rule>;
 // The rules for all of `code`, or none if its shape is not known. Only a stub's name matters.
 Rules recognise_frames(op_code_kind kind, std::string_view name, std::span<const uint8_t> code);
 
-}  // namespace jitagent::unwind
+}  // namespace jitagent::jvmti::unwind

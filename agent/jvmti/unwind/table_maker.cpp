@@ -2,7 +2,7 @@
 
 #include "agent/jvmti/unwind/frame_rules.h"
 
-namespace jitagent::unwind {
+namespace jitagent::jvmti::unwind {
 
 const op_unwind_table* TableMaker::make(const op_function& function) {
   const Rules rules =
@@ -22,4 +22,4 @@ const op_unwind_table* TableMaker::make(const op_function& function) {
   return &table_;
 }
 
-}  // namespace jitagent::unwind
+}  // namespace jitagent::jvmti::unwind

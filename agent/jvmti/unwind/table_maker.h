@@ -6,7 +6,7 @@
 
 #include "libopagent.h"
 
-namespace jitagent::unwind {
+namespace jitagent::jvmti::unwind {
 
 class TableMaker {
  public:
@@ -27,4 +27,4 @@ class TableMaker {
   Counts counts_;
 };
 
-}  // namespace jitagent::unwind
+}  // namespace jitagent::jvmti::unwind

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace jitagent::unwind::x86_64 {
+namespace jitagent::jvmti::unwind::x86_64 {
 namespace {
 
 constexpr int32_t kWord = 8;
@@ -251,4 +251,4 @@ void FrameState::intersect(const FrameState& other) {
   tidy();
 }
 
-}  // namespace jitagent::unwind::x86_64
+}  // namespace jitagent::jvmti::unwind::x86_64

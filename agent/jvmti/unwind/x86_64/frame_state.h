@@ -11,7 +11,7 @@
 #include "agent/jvmti/unwind/x86_64/instruction.h"
 #include "libopagent.h"
 
-namespace jitagent::unwind::x86_64 {
+namespace jitagent::jvmti::unwind::x86_64 {
 
 // One way to get a value: a register plus an offset, or the word at that address.
 struct Place {
@@ -132,4 +132,4 @@ class FrameState {
   RegisterSet registers_ = 0;  // that any place names
 };
 
-}  // namespace jitagent::unwind::x86_64
+}  // namespace jitagent::jvmti::unwind::x86_64

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <string_view>
 
-namespace jitagent::unwind::x86_64 {
+namespace jitagent::jvmti::unwind::x86_64 {
 namespace {
 
 constexpr size_t kMaxLength = 15;
@@ -372,4 +372,4 @@ class Decoder {
   return instruction.length <= std::min(code.size(), kMaxLength) ? instruction : Instruction{};
 }
 
-}  // namespace jitagent::unwind::x86_64
+}  // namespace jitagent::jvmti::unwind::x86_64

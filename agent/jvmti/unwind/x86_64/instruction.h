@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-namespace jitagent::unwind::x86_64 {
+namespace jitagent::jvmti::unwind::x86_64 {
 
 using Code = std::span<const uint8_t>;
 
@@ -59,4 +59,4 @@ constexpr Instruction add_to_rsp(int32_t addend) {
 // Decodes the instruction at the start of `code`, and reads nothing outside it.
 Instruction decode(Code code);
 
-}  // namespace jitagent::unwind::x86_64
+}  // namespace jitagent::jvmti::unwind::x86_64

@@ -7,7 +7,7 @@
 #include "agent/jvmti/unwind/x86_64/shapes.h"
 #include "agent/jvmti/unwind/x86_64/tracer.h"
 
-namespace jitagent::unwind::x86_64 {
+namespace jitagent::jvmti::unwind::x86_64 {
 namespace {
 
 // push rax; push rbp; mov rbp, rsp; push r13
@@ -104,4 +104,4 @@ Rules interpreter_rules(Code code) {
   return rules;
 }
 
-}  // namespace jitagent::unwind::x86_64
+}  // namespace jitagent::jvmti::unwind::x86_64

@@ -3,7 +3,7 @@
 #include "agent/jvmti/unwind/x86_64/shapes.h"
 #include "agent/jvmti/unwind/x86_64/tracer.h"
 
-namespace jitagent::unwind::x86_64 {
+namespace jitagent::jvmti::unwind::x86_64 {
 namespace {
 
 constexpr Pattern kStackBang("89 84 24 ?? ?? ?? ff");  // mov [rsp - n], eax
@@ -93,4 +93,4 @@ Rules method_rules(Code code) {
   return rules;
 }
 
-}  // namespace jitagent::unwind::x86_64
+}  // namespace jitagent::jvmti::unwind::x86_64

@@ -9,7 +9,7 @@
 
 #include "agent/jvmti/unwind/x86_64/instruction.h"
 
-namespace jitagent::unwind::x86_64 {
+namespace jitagent::jvmti::unwind::x86_64 {
 
 class Pattern {
  public:
@@ -47,4 +47,4 @@ class Pattern {
   std::array<uint8_t, 16> masks_ = {};
 };
 
-}  // namespace jitagent::unwind::x86_64
+}  // namespace jitagent::jvmti::unwind::x86_64

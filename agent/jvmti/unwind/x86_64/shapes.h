@@ -7,7 +7,7 @@
 #include "agent/jvmti/unwind/frame_rules.h"
 #include "agent/jvmti/unwind/x86_64/frame_state.h"
 
-namespace jitagent::unwind::x86_64 {
+namespace jitagent::jvmti::unwind::x86_64 {
 
 Rules method_rules(Code code);
 Rules interpreter_rules(Code code);
@@ -31,4 +31,4 @@ inline FrameState interpreter_entry_state() {
   return {{in_register(kR13)}, {in_memory(kRsp, 0)}, {in_register(kRbp)}};
 }
 
-}  // namespace jitagent::unwind::x86_64
+}  // namespace jitagent::jvmti::unwind::x86_64

@@ -6,7 +6,7 @@
 #include "agent/jvmti/unwind/x86_64/shapes.h"
 #include "agent/jvmti/unwind/x86_64/tracer.h"
 
-namespace jitagent::unwind::x86_64 {
+namespace jitagent::jvmti::unwind::x86_64 {
 namespace {
 
 enum class Entry : uint8_t {
@@ -125,4 +125,4 @@ Rules stub_rules(std::string_view name, Code code) {
   return rules;
 }
 
-}  // namespace jitagent::unwind::x86_64
+}  // namespace jitagent::jvmti::unwind::x86_64

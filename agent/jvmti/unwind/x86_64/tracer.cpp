@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace jitagent::unwind::x86_64 {
+namespace jitagent::jvmti::unwind::x86_64 {
 namespace {
 
 // A compiled method settles in one sweep, and a hand-written stub in a few.
@@ -224,4 +224,4 @@ void Tracer::arrive(uint32_t target, StateId id) {
   arrivals_[target] = join(arrivals_[target], id);
 }
 
-}  // namespace jitagent::unwind::x86_64
+}  // namespace jitagent::jvmti::unwind::x86_64

@@ -7,7 +7,7 @@
 
 #include "agent/jvmti/unwind/x86_64/frame_state.h"
 
-namespace jitagent::unwind::x86_64 {
+namespace jitagent::jvmti::unwind::x86_64 {
 
 // What the code's author knows and its branches do not show.
 struct Conventions {
@@ -86,4 +86,4 @@ class Tracer {
   bool settled_ = false;
 };
 
-}  // namespace jitagent::unwind::x86_64
+}  // namespace jitagent::jvmti::unwind::x86_64
