@@ -9,13 +9,15 @@ add_executable(jitagent
   inspect_command.cpp
   load_options.cpp
   parser.cpp
+  record_command.cpp
   report_command.cpp
 )
 target_link_libraries(jitagent PRIVATE
-  jitagent_record
   CLI11::CLI11
   jitagent_base
+  jitagent_export
   jitagent_inspect
+  jitagent_record
   jitagent_report
 )
 set_property(SOURCE main.cpp PROPERTY COMPILE_DEFINITIONS JITAGENT_VERSION="${PROJECT_VERSION}")

@@ -20,7 +20,7 @@ struct Subcommand {
 
 std::vector<Subcommand> subcommands() {
   return {
-      // {"record", make_record_command},
+      {"record", make_record_command},
 
       {"attach", make_attach_command},
 
