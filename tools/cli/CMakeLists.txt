@@ -5,6 +5,7 @@ add_executable(jitagent
   doctor_command.cpp
   main.cpp
   command.cpp
+  export_command.cpp
   help.cpp
   inspect_command.cpp
   load_options.cpp

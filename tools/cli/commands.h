@@ -13,7 +13,7 @@ std::unique_ptr<Command> make_attach_command();
 
 std::unique_ptr<Command> make_report_command();
 
-// make_export_command
+std::unique_ptr<Command> make_export_command();
 
 std::unique_ptr<Command> make_inspect_command();
 

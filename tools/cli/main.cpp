@@ -26,7 +26,7 @@ std::vector<Subcommand> subcommands() {
 
       {"report", make_report_command},
 
-      // {"export", make_export_command},
+      {"export", make_export_command},
 
       {"inspect", make_inspect_command},
 

@@ -1,0 +1,112 @@
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <cstdio>
+
+#include "tools/base/error.h"
+#include "tools/base/text.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/load_options.h"
+#include "tools/export/export.h"
+
+namespace jitagent::cli {
+namespace {
+
+using exporter::Format;
+
+bool is_same_file(const std::string& a, const std::string& b) {
+  struct stat of_a {};
+  struct stat of_b {};
+  return stat(a.c_str(), &of_a) == 0 && stat(b.c_str(), &of_b) == 0 && S_ISREG(of_a.st_mode) &&
+         of_a.st_dev == of_b.st_dev && of_a.st_ino == of_b.st_ino;
+}
+
+class ExportCommand : public Command {
+ public:
+  void describe(Syntax& syntax) override {
+    syntax.summary =
+        "Convert a recording to a flame graph, Firefox Profiler, pprof or folded stacks";
+    syntax.description = fmt::format(
+        "Reads a recording and its dumps, and writes one fully named file that opens on any "
+        "machine. Without --format, the output's extension chooses: {}. With neither, it writes "
+        "profile.html.",
+        exporter::known_extensions());
+    syntax.value("-o,--output", "FILE", output_,
+                 "Where to write; - is standard output, and .gz compresses");
+    syntax.value("-f,--format", "FORMAT", format_name_, "What to write")
+        .one_of(exporter::format_names());
+    syntax.value("--source-path", "PATH", options_.source_paths,
+                 "firefox: embed source from this directory, jar or src.zip; may be repeated");
+    syntax.flag("--thread-frames", options_.thread_frames,
+                "folded: start each stack with its process and thread");
+    syntax.flag("--annotate", options_.annotate,
+                "folded: end names in _[j] (compiled), _[i] (inlined) or _[k] (kernel)");
+    add_load_options(syntax, load_);
+    syntax.example("jitagent export", "A flame graph of perf.data, in profile.html.");
+    syntax.example("jitagent export -o app.json.gz --source-path src",
+                   "For the Firefox Profiler, with the source of your own code.");
+    syntax.example("jitagent export --thread 'worker-*' -o workers.pb.gz",
+                   "Some threads only, for pprof.");
+    syntax.example("jitagent export --format folded | flamegraph.pl > app.svg",
+                   "Collapsed stacks for another tool.");
+  }
+
+  int run() override {
+    const Format format = chosen_format();
+    const std::string path =
+        output_.value_or(format == Format::kFolded ? "-" : exporter::default_path(format));
+    check_options(format, path);
+    exporter::check_output(format, path, options_);
+
+    exporter::prepare_load(format, load_);
+    const profile::Profile profile = profile::load(load_);
+    profile::print_warnings(profile.diagnosis);
+    if (profile.samples.empty()) {
+      throw Error(fmt::format("{} holds no samples to export", load_.input),
+                  "Record for longer, or at a higher frequency.");
+    }
+    exporter::write_profile(profile, format, path, options_);
+    if (path != "-") {
+      const std::string summary =
+          fmt::format("Wrote {} of {} to {}. {}\n", counted(profile.samples.size(), "sample"),
+                      printable(profile.events[profile.samples.front().event].name),
+                      printable(path), exporter::viewing_hint(format, path));
+      std::fputs(summary.c_str(), stderr);
+    }
+    return kExitSuccess;
+  }
+
+ private:
+  Format chosen_format() const {
+    if (const auto named = exporter::format_named(format_name_)) return *named;
+    if (!output_) return Format::kHtml;
+    if (const auto by_extension = exporter::format_for_path(*output_)) return *by_extension;
+    throw UsageError(fmt::format("cannot tell the format from the name '{}'", *output_),
+                     fmt::format("Add --format, or end it in {}.", exporter::known_extensions()));
+  }
+
+  void check_options(Format format, const std::string& path) const {
+    if (!options_.source_paths.empty() && format != Format::kFirefox) {
+      throw UsageError("--source-path is for the firefox format");
+    }
+    if ((options_.thread_frames || options_.annotate) && format != Format::kFolded) {
+      throw UsageError("--thread-frames and --annotate are for the folded format");
+    }
+    if (is_same_file(load_.input, path)) {
+      throw UsageError(fmt::format("{} is the recording itself", path), "Choose another output.");
+    }
+  }
+
+  profile::LoadOptions load_;
+  exporter::Options options_;
+  std::optional<std::string> output_;
+  std::string format_name_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_export_command() {
+  return std::make_unique<ExportCommand>();
+}
+
+}  // namespace jitagent::cli
