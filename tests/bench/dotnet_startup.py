@@ -30,7 +30,7 @@ def paired_difference(ours: Sequence[float], theirs: Sequence[float]) -> str:
 
 def compare(ws: Workspace, sdk: dotnet.Dotnet, command: Command, rounds: int) -> None:
     dumps = ws.path / "dumps"
-    setups = {
+    setups: dict[str, dict[str, str]] = {
         "no dump": {},
         PEER: dotnet.built_in_dump_env(dumps),
         "jitagent, lines=off": dotnet.agent_env("lines=off"),

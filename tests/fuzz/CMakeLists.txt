@@ -21,3 +21,6 @@ endfunction()
 
 jitagent_fuzzer(dump jitagent_inspect)
 jitagent_fuzzer(extension jitagent_dump)
+if(TARGET jitagent_clr_core)
+  jitagent_fuzzer(pdb jitagent_clr_core)
+endif()

@@ -29,7 +29,6 @@ class PortablePdb {
   static std::optional<PortablePdb> parse(Bytes file);
 
   bool has_id(const PdbId& id) const;
-  uint32_t method_count() const { return metadata_.row_count(Table::kMethodDebugInformation); }
 
   // By rising IL offset, without the hidden ones. Empty if there are none or any is damaged.
   std::vector<SequencePoint> sequence_points(uint32_t method_token) const;

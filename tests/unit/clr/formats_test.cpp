@@ -4,6 +4,7 @@
 #include "agent/clr/formats/portable_pdb.h"
 #include "agent/clr/source_lines.h"
 #include "tests/support/catch.h"
+#include "tests/support/scratch.h"
 #include "tests/unit/clr/assembly_bytes.h"
 
 namespace jitagent::clr::test {
@@ -81,6 +82,22 @@ TEST_CASE("a method can span documents, and start with hidden code") {
   const std::string points =
       raw({0, 2, /**/ 0, 0, 0, /**/ 1, 0, 5, 7, 1, /**/ 0, 1, 2, 0, 5, 6, 0});
   CHECK(points_of(pdb_with(0, points)) == Points{{1, 7, 2}, {3, 10, 1}});
+}
+
+TEST_CASE("the C# compiler's PDB gives the lines of its source") {
+  const std::string file = jitagent::test::read_file(JITAGENT_FIXTURES "/dotnet/Lines.pdb");
+  const PortablePdb pdb = PortablePdb::parse(bytes_of(file)).value();
+  const auto positions = [&](uint32_t method) {
+    std::string text;
+    for (const SequencePoint& point : pdb.sequence_points(method)) {
+      text += pdb.document_path(point.document) + ':' + std::to_string(point.line) + ' ';
+    }
+    return text;
+  };
+  CHECK(positions(kMethod) ==
+        "/src/Lines.cs:6 /src/Lines.cs:7 /src/Lines.cs:7 /src/Lines.cs:9 /src/Lines.cs:7 "
+        "/src/Lines.cs:11 ");
+  CHECK(positions(kMethod + 1) == "/src/Lines.cs:16 /src/Größe.razor:70000 /src/Lines.cs:20 ");
 }
 
 TEST_CASE("damaged sequence points give none rather than wrong ones") {
