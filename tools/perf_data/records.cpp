@@ -89,11 +89,11 @@ UserRegisters read_registers(ByteReader& body, uint64_t mask) {
           read_words(body, words_of(mask))};
 }
 
-Bytes read_stack_copy(ByteReader& body) {
-  const uint64_t size = body.u64();
-  if (size == 0) return {};
-  const Bytes copy = body.bytes(size);
-  return copy.first(std::min(size, body.u64()));
+void read_stack_copy(ByteReader& body, Sample& sample) {
+  sample.user_stack_room = body.u64();
+  if (sample.user_stack_room == 0) return;
+  const Bytes copy = body.bytes(sample.user_stack_room);
+  sample.user_stack = copy.first(std::min(sample.user_stack_room, body.u64()));
 }
 
 CpuMode mode_of(const RawRecord& record) {
@@ -131,7 +131,7 @@ Sample decode_sample(const RawRecord& record, const Metadata& metadata) {
   if (event.has(kSampleRegsUser)) {
     sample.user_registers = read_registers(body, event.sample_regs_user);
   }
-  if (event.has(kSampleStackUser)) sample.user_stack = read_stack_copy(body);
+  if (event.has(kSampleStackUser)) read_stack_copy(body, sample);
   return sample;
 }
 

@@ -26,6 +26,7 @@ class Words {
 
   size_t size() const { return bytes_.size() / sizeof(uint64_t); }
   bool empty() const { return bytes_.empty(); }
+  bool swapped() const { return swapped_; }
   uint64_t operator[](size_t index) const {
     uint64_t word;
     std::memcpy(&word, &bytes_[index * sizeof word], sizeof word);
@@ -71,7 +72,8 @@ struct Sample {
   Words callchain;  // innermost first, with kContext markers; starts with the ip again
   CounterValues counters;
   UserRegisters user_registers;
-  Bytes user_stack;  // the valid part of the copy, from the stack pointer up
+  Bytes user_stack;              // the valid part of the copy, from the stack pointer up
+  uint64_t user_stack_room = 0;  // how much perf asked for
 };
 
 // Records that perf makes up for what existed before it started have the time 0.

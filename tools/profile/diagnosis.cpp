@@ -26,6 +26,14 @@ std::string describe_counts(const Diagnosis& diagnosis) {
   for (const Reason& reason : diagnosis.skipped_reasons) {
     add_line(reason.samples, "skipped", reason.text);
   }
+  if (diagnosis.unwound > 0) {
+    text += fmt::format("{} unwound = {} whole + {} short\n", counted(diagnosis.unwound, "stack"),
+                        with_commas(diagnosis.unwound_to_root),
+                        with_commas(diagnosis.unwound - diagnosis.unwound_to_root));
+  }
+  for (const Reason& reason : diagnosis.short_stack_reasons) {
+    add_line(reason.samples, "short", reason.text);
+  }
   return text;
 }
 

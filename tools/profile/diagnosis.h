@@ -30,6 +30,12 @@ struct Diagnosis {
   uint64_t lost = 0;  // dropped while recording, so never read
   std::vector<Reason> unresolved_reasons;
   std::vector<Reason> skipped_reasons;
+
+  // Of a `--call-graph dwarf` recording: unwound = unwound_to_root + the short stacks.
+  uint64_t unwound = 0;
+  uint64_t unwound_to_root = 0;
+  std::vector<Reason> short_stack_reasons;
+
   std::vector<Warning> warnings;
 };
 

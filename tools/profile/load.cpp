@@ -13,6 +13,7 @@
 #include "tools/base/progress.h"
 #include "tools/profile/code_events.h"
 #include "tools/profile/findings.h"
+#include "tools/profile/user_stacks.h"
 
 namespace jitagent::profile {
 namespace {
@@ -43,10 +44,12 @@ struct Survey : perf_data::Visitor {
 class Attribution : public perf_data::Visitor {
  public:
   Attribution(Profile& profile, attribute::ProcessModel& model, attribute::Locator& locator,
-              const SampleFilter& filter, const LoadOptions& options, uint64_t size)
+              UserStacks& user_stacks, const SampleFilter& filter, const LoadOptions& options,
+              uint64_t size)
       : profile_(profile),
         model_(model),
         locator_(locator),
+        user_stacks_(user_stacks),
         filter_(filter),
         options_(options),
         interner_(profile),
@@ -64,6 +67,7 @@ class Attribution : public perf_data::Visitor {
     Thread& row = profile_.threads[admission.id];
 
     (options_.call_stacks ? read_call_chain : read_leaf)(sample, chain_);
+    if (options_.call_stacks) user_stacks_.complete(sample, *thread.process, chain_);
     const BuiltStack built = stacks_.build(thread, row.role, sample.time_ns, chain_.frames);
     findings_.count(profile_, chain_, built);
 
@@ -140,6 +144,7 @@ class Attribution : public perf_data::Visitor {
   Profile& profile_;
   attribute::ProcessModel& model_;
   attribute::Locator& locator_;
+  UserStacks& user_stacks_;
   const SampleFilter& filter_;
   const LoadOptions& options_;
   Interner interner_;
@@ -254,11 +259,14 @@ Profile load(perf_data::Recording recording, const LoadOptions& options) {
   profile.samples.reserve(sample_count);
   {
     attribute::Locator locator(model, metadata, survey.last_ns, locator_options(options));
-    Attribution attribution(profile, model, locator, filter, options, recording.size());
+    UserStacks user_stacks(locator, metadata);
+    Attribution attribution(profile, model, locator, user_stacks, filter, options,
+                            recording.size());
     const perf_data::PassSummary summary = recording.read(attribution);
     const Findings& findings = attribution.finish();
     refuse_empty_selection(profile, findings, static_cast<double>(survey.last_ns - first_ns) / 1e9);
     profile.diagnosis = findings.diagnose(profile, metadata, summary, locator);
+    user_stacks.add_to(profile.diagnosis);
   }
   sort_by_time(profile.samples);
   sort_by_time(profile.code_events);

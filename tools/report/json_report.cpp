@@ -53,6 +53,8 @@ void write_diagnosis(const profile::Diagnosis& diagnosis, JsonWriter& json) {
       .field("lost", diagnosis.lost);
   write_reasons("unresolved_reasons", diagnosis.unresolved_reasons, json);
   write_reasons("skipped_reasons", diagnosis.skipped_reasons, json);
+  json.field("unwound", diagnosis.unwound).field("unwound_to_root", diagnosis.unwound_to_root);
+  write_reasons("short_stack_reasons", diagnosis.short_stack_reasons, json);
   json.key("warnings").begin_array();
   for (const profile::Warning& warning : diagnosis.warnings) {
     json.begin_object()

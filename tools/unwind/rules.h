@@ -1,0 +1,43 @@
+// How to get from one instruction to its caller, and the three places to learn that from.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "tools/unwind/expression.h"
+
+struct Dwfl_Module;
+
+namespace jitagent::unwind {
+
+struct RegisterRule {
+  uint8_t number = 0;  // below kRegisterCount
+  Expression value;    // the caller's; empty: it is lost
+};
+
+struct Rules {
+  Expression cfa;                       // the caller's stack pointer
+  Expression return_address;            // empty: the table says that there is none
+  std::vector<RegisterRule> registers;  // any other is as the calling convention leaves it
+  bool signal_frame = false;            // the caller was interrupted, and made no call
+};
+
+// From an ELF file's .eh_frame, or else its .debug_frame.
+std::optional<Rules> native_rules(Dwfl_Module* module, uint64_t elf_addr, const Machine& machine);
+
+// From a dump's .eh_frame, which stands at `section_addr`. Throws an Error when it is damaged.
+std::optional<Rules> eh_frame_rules(ByteReader eh_frame, uint64_t section_addr, uint64_t addr);
+
+// An x86-64 function that has no table.
+struct UntabledCode {
+  Bytes code;
+  uint64_t offset = 0;
+  bool interrupted = false;  // `offset` is an instruction's start, not a place inside a call
+  bool vouched_for = false;  // its runtime says that rbp is always a frame pointer
+};
+
+// Nothing unless rbp is known to point at the function's frame: a guess would invent callers.
+std::optional<Rules> frame_pointer_rules(const UntabledCode& function);
+
+}  // namespace jitagent::unwind
