@@ -34,14 +34,20 @@ async function highlight() {
   return page.evaluate(() => {
     const canvas = document.querySelector("canvas");
     const { width, height } = canvas;
-    const { data } = canvas.getContext("2d").getImageData(0, 0, width, height);
+    const copy = new OffscreenCanvas(width, height).getContext("2d");
+    copy.drawImage(canvas, 0, 0);
+    const { data } = copy.getImageData(0, 0, width, height);
     const color = parseInt(getComputedStyle(canvas).getPropertyValue("--match").slice(1), 16);
     const { left, top } = canvas.getBoundingClientRect();
     let widest = { share: 0 };
     for (let y = 0; y < height; y++) {
-      for (let x = 0, run = 0; x < width; x++) {
+      for (let x = 0, first = 0, last = -Infinity; x < width; x++) {
         const at = 4 * (y * width + x);
-        run = ((data[at] << 16) | (data[at + 1] << 8) | data[at + 2]) === color && data[at + 3] === 255 ? run + 1 : 0;
+        if (((data[at] << 16) | (data[at + 1] << 8) | data[at + 2]) !== color || data[at + 3] !== 255) continue;
+        // A label's letters interrupt a box, but only briefly.
+        if (x - last > 10) first = x;
+        last = x;
+        const run = x + 1 - first;
         if (run / width > widest.share) widest = { share: run / width, x: left + x - run / 2, y: top + y + 4 };
       }
     }

@@ -213,10 +213,34 @@ class FlameGraph {
     context.textBaseline = "middle";
     if (this.tree.root.total === 0) return;
     const firstDepth = Math.floor((view.scrolled - MARGIN) / ROW_HEIGHT);
-    for (const node of this.visibleNodes(view, firstDepth + this.height / ROW_HEIGHT + 1)) {
+    const lastDepth = firstDepth + Math.ceil(this.height / ROW_HEIGHT);
+    for (const node of this.visibleNodes(view, lastDepth)) {
       if (node.depth >= firstDepth) this.drawBox(node, view);
+      if (node.depth >= firstDepth - 1 && node.depth < lastDepth) this.drawNarrowChildren(node, view);
     }
     if (this.animation) this.invalidate();
+  }
+
+  /**
+   * Fills the place of children that are too narrow to draw: a gap would read as self time.
+   * @param {CallNode} node
+   * @param {View} view
+   */
+  drawNarrowChildren(node, view) {
+    const scale = this.width / (view.end - view.start);
+    const y = snapToPixel(this.rowTop(node.depth + 1, view));
+    const { context, colors } = this;
+    const children = this.tree.children(node);
+    for (let i = 0; i < children.length; i++) {
+      const first = children[i];
+      let count = 0;
+      while (i < children.length && children[i].total * scale < MIN_BOX_WIDTH) count += children[i++].total;
+      if (count * scale < MIN_BOX_WIDTH) continue;
+      context.fillStyle = this.matches || !node.parent ? colors.faded : colors.categories[this.tree.category(first)][0];
+      context.globalAlpha = node.parent ? 0.45 : 1;
+      context.fillRect((first.start - view.start) * scale, y, count * scale, ROW_HEIGHT - 1);
+    }
+    context.globalAlpha = 1;
   }
 
   /**

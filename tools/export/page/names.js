@@ -6,15 +6,14 @@
  * @param {string} name
  */
 function shortName(name) {
-  const bare = withoutBrackets(name).replace(/( const)+$/, "");
-  // Names that are not signatures, such as "vtable stub", stay whole.
-  const qualified = bare.split(" ").filter((word) => /\w(\.|::)[\w$<~]/.test(word)).pop();
-  if (!qualified || /\boperator\b/.test(name) || /^\[|^JS:|^py::/.test(name)) return name;
-  const separator = qualified.includes("::") ? "::" : ".";
-  const parts = qualified.split(separator);
-  if (separator === "." && bare === name && /\.(cold|part|isra|constprop|so)\b/.test(name)) return name;
-  const short = parts.slice(-2).join(separator);
-  return separator === "::" ? short.replace(/^(\w+\.)+/, "") : short;
+  const signature = name.replace(/( \[clone [^\]]*\])+$/, "");
+  const words = withoutBrackets(signature).replace(/( const)+$/, "").split(" ");
+  const qualified = words[words.length - 1];
+  // What is no signature stays whole: "vtable stub", "[libz.so.1]", "JS:*main /app/a.js:3:1".
+  const isSignature = signature.endsWith(")") || signature.endsWith(") const");
+  if (!isSignature || !/^[\w$:]/.test(qualified) || /\boperator\b/.test(name)) return name;
+  if (!qualified.includes("::")) return qualified.split(/(?<!\.)\./).slice(-2).join(".");
+  return qualified.split("::").slice(-2).join("::").replace(/^(\w+\.)+/, "");
 }
 
 /**

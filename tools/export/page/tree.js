@@ -41,15 +41,20 @@ class StackTable {
     this.nextSibling = new Int32Array(this.length);
     this.firstCallee = new Int32Array(this.length).fill(NONE);
     this.firstRoot = NONE;
+    /** Interpreter frames do not say which method they run, so a run of them is shown as its first. */
+    this.shownAs = new Int32Array(this.length);
+    const interpreter = profile.categories.findIndex(({ key }) => key === "interpreter");
     for (let stack = 0; stack < this.length; stack++) {
+      const parent = caller[stack] === 0 ? NONE : this.shownAs[stack - caller[stack]];
       this.func[stack] = profile.frames.func[frame[stack]];
-      if (caller[stack] === 0) {
-        this.caller[stack] = NONE;
+      this.caller[stack] = parent;
+      this.shownAs[stack] = stack;
+      if (parent === NONE) {
         this.nextSibling[stack] = this.firstRoot;
         this.firstRoot = stack;
+      } else if (frame[stack] === frame[parent] && this.category(stack) === interpreter) {
+        this.shownAs[stack] = parent;
       } else {
-        const parent = stack - caller[stack];
-        this.caller[stack] = parent;
         this.nextSibling[stack] = this.firstCallee[parent];
         this.firstCallee[parent] = stack;
       }
@@ -110,7 +115,7 @@ class CallTree {
     this.selfCounts = new Float64Array(table.length);
     for (const { stacks, counts } of threads) {
       stacks.forEach((stack, i) => {
-        this.selfCounts[stack] += counts[i];
+        this.selfCounts[table.shownAs[stack]] += counts[i];
         this.root.total += counts[i];
       });
     }
