@@ -52,7 +52,7 @@ def shop(tmp_path_factory, working_perf, jdk, compile_java):
     dump.write_bytes(dump.read_bytes().replace(PLACEHOLDER, HOSTILE))
 
     def report(*arguments):
-        return json.loads(ws.run([machine.JITAGENT, "report", "--json", *arguments]).stdout)["events"][0]
+        return json.loads(ws.run([machine.JITAGENT, "report", "--json", "--sort", "total", *arguments]).stdout)["events"][0]
 
     whole = report()
     rows = {row["symbol"]: row for row in whole["rows"]}
