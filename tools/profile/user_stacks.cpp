@@ -123,7 +123,7 @@ void UserStacks::add_to(Diagnosis& diagnosis) const {
     diagnosis.warnings.push_back({"no_unwinding_tables",
                                   fmt::format("{}% of the stacks break off in generated code",
                                               100 * no_jit_rule / diagnosis.unwound),
-                                  "Give the JVM agent the option unwind=on."});
+                                  "Give a JVM's agent the option unwind=on. Record other runtimes with `-g`."});
   }
   if (unsupported_ != 0) {
     diagnosis.warnings.push_back({"cannot_unwind",

@@ -1,0 +1,42 @@
+"""Reads a recording through jitagent, into the form in which Workspace gives perf's samples."""
+
+import functools
+import json
+from typing import Any
+
+from machine import JITAGENT
+from workspace import Frame, Sample, Workspace
+
+
+def diagnosis_of(ws: Workspace, *flags: object) -> Any:
+    return json.loads(ws.run([JITAGENT, "report", "--json", "-n", "1", *flags]).stdout)["diagnosis"]
+
+
+def exported_samples(ws: Workspace, *flags: object) -> list[Sample]:
+    """The samples of perf.data, thread by thread. Their times count from the first."""
+    profile = json.loads(ws.run([JITAGENT, "export", "--format", "firefox", "-o", "-", *flags]).stdout)
+    tables = profile["shared"]
+    frames, stacks = tables["frameTable"], tables["stackTable"]
+
+    @functools.cache
+    def frame_at(index: int) -> Frame:
+        name = tables["stringArray"][tables["funcTable"]["name"][frames["func"][index]]]
+        library = profile["libs"][frames["lib"][index]] if frames["lib"][index] >= 0 else None
+        image = "//anon" if library is None or library["name"].endswith(".jo") else library["path"]
+        return Frame(frames["address"][index], "[unknown]" if name.startswith("[") else name, image)
+
+    @functools.cache
+    def stack_at(index: int) -> list[Frame]:
+        stack = [frame_at(stacks["frame"][index])]
+        while stacks["prefixOffset"][index]:
+            index -= stacks["prefixOffset"][index]
+            stack.append(frame_at(stacks["frame"][index]))
+        return stack
+
+    samples = []
+    for thread in profile["threads"]:
+        time_ms = 0.0
+        for stack, delta_ms in zip(thread["samples"]["stack"], thread["samples"]["timeDeltas"]):
+            time_ms += delta_ms
+            samples.append(Sample(thread["name"], int(thread["pid"]), time_ms / 1000, stack_at(stack)))
+    return samples
