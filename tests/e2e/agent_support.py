@@ -29,18 +29,22 @@ def named_share(samples):
     return sum(leaf.named for leaf in leaves) / len(leaves)
 
 
-def source_lines(ws, symbols):
-    """perf report's samples by (symbol, source line), in the symbols that match a regular expression."""
-    images = {leaf.image.rpartition("/")[2] for leaf in generated_leaves(ws.samples()) if re.search(symbols, leaf.symbol)}
-    assert images, f"no sample in {symbols}"
-    report = ws.run([ws.perf, "report", "-i", "jit.data", "--stdio", "-t", "|", "-F", "sample,sym,srcline",
-                     "--sort", "dso,sym,srcline", "--dsos", ",".join(images)])
+def source_lines(ws):
+    """perf report's samples by (symbol, source line). It takes minutes over a libjvm.so with symbols."""
+    report = ws.run([ws.perf, "report", "-i", "jit.data", "--stdio", "-t", "|", "-n", "--sort", "sym,srcline"])
     counts = Counter()
     for row in report.stdout.splitlines():
         if row.strip() and not row.startswith("#"):
-            count, symbol, line = (cell.strip() for cell in row.split("|")[:3])
+            _, count, symbol, line = (cell.strip() for cell in row.split("|")[:4])
             counts[symbol.removeprefix("[.] "), line] += int(count)
     return counts
+
+
+def lines_in(ws, symbol):
+    """One symbol's samples by source line, through perf script, which looks at no other code."""
+    images = {leaf.image for leaf in generated_leaves(ws.samples()) if leaf.symbol == symbol}
+    listing = ws.run([ws.perf, "script", "-i", "jit.data", "-G", "-F", "ip,srcline", "--dsos", ",".join(images)])
+    return Counter(line.strip() for line in listing.stdout.splitlines()[1::2])
 
 
 def only_dump(ws):

@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 import machine
-from agent_support import TOTAL, generated_leaves, line_of, named_share, only_dump, source_lines
+from agent_support import TOTAL, generated_leaves, line_of, lines_in, named_share, only_dump
 from needs import require, require_program
 from workspace import Workspace, agent_flag
 
@@ -40,10 +40,12 @@ def test_names_read_as_java(shop):
 
 
 def test_costly_inlined_callee_owns_its_samples(shop):
-    counts = source_lines(shop, re.escape(TOTAL))
+    counts = lines_in(shop, TOTAL)
     total = counts.total()
-    assert sum(n for (_, line), n in counts.items() if re.fullmatch(r"\w+\.java:[1-9]\d*", line)) >= 0.99 * total
-    assert counts[TOTAL, line_of("Tax.java", "costly")] >= 0.7 * total
+    print(counts)
+    assert total > 500
+    assert sum(n for line, n in counts.items() if re.fullmatch(r"\w+\.java:[1-9]\d*", line)) >= 0.99 * total
+    assert counts[line_of("Tax.java", "costly")] >= 0.7 * total
 
 
 def test_lines_have_package_paths_and_inline_stacks_are_kept(shop):
@@ -55,7 +57,9 @@ def test_lines_have_package_paths_and_inline_stacks_are_kept(shop):
 def test_annotate_shows_instructions_under_their_lines(shop):
     require_program("objdump")
     listing = shop.run([shop.perf, "annotate", "-i", "jit.data", "--stdio", "-l", "--symbol", TOTAL]).stdout
-    assert re.search(r"\d+\.\d+ +: +[0-9a-f]+: +\w*mul\w* .*// " + line_of("Tax.java", "costly"), listing), listing
+    costly = line_of("Tax.java", "costly")
+    assert re.search(rf"shop/{costly}\n( +\d+\.\d+ +:.*\n)*.*idiv", listing), listing
+    assert re.search(rf"-----\n\n +\d+\.\d+ {costly}\n", listing), "it is not the hottest line"
 
 
 def test_call_chains_with_frame_pointers(shop):

@@ -42,8 +42,9 @@ def test_racing_threads_killed_keep_their_own_lines(perf, compiler, flags):
     assert result.returncode in (-9, 128 + 9) and result.stdout == ""
     perf.inject()
     lines = defaultdict(set)
-    for symbol, line in source_lines(perf, "^function"):
-        lines[symbol].add(line)
+    for symbol, line in source_lines(perf):
+        if symbol.startswith("function"):
+            lines[symbol].add(line)
     assert lines == {f"function{n}": {f"source{n}.c:{10 * n + k}" for k in (1, 2)} for n in range(32)}
     assert named_share(perf.samples()) == 1
     assert len(only_dump(perf).named("function")) == 32
@@ -57,7 +58,7 @@ def test_perf_follows_code_through_its_life(perf):
     order = [leaf.symbol for leaf in generated_leaves(samples)]
     assert [name for name, before in zip(order, [None, *order]) if name != before] == [
         "copied", "bytes_unknown", "moved", "reported_late", "in_child", "moved", "after_reopening"]
-    assert set(source_lines(perf, "^moved")) == {("moved", "moved.c:5")}
+    assert {line for symbol, line in source_lines(perf) if symbol == "moved"} == {"moved.c:5"}
     assert len(perf.dumps()) == 3
 
 

@@ -2,6 +2,6 @@ package shop;
 
 final class Tax {
   static long costly(long x) {
-    return ((x * x + 1) * x * x + 3) * x * x * x * x * x * x; // costly
+    return (((x | 1L << 62) / (x & 255 | 3) / (x & 63 | 5) / (x & 15 | 7)) << 9) - x; // costly
   }
 }
