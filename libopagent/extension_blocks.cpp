@@ -103,9 +103,11 @@ void put_trailer(ByteBuffer& out, ext::Tag tag, uint64_t value) {
   put_number_block(out, tag, value);
 }
 
-bool put_function_trailer(ByteBuffer& out, const op_function& function) {
-  if (function.kind == OP_CODE_COMPILED && function.range_count == 0) return true;
+bool put_function_trailer(ByteBuffer& out, const op_function& function, uint64_t reported_at) {
+  if (reported_at == 0 && function.kind == OP_CODE_COMPILED && function.range_count == 0)
+    return true;
   put_start(out);
+  if (reported_at != 0) put_number_block(out, ext::kReportedAt, reported_at);
   if (function.kind != OP_CODE_COMPILED) put_number_block(out, ext::kCodeKind, function.kind);
   return function.range_count == 0 || put_inline_stacks(out, function);
 }

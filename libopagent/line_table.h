@@ -31,6 +31,7 @@ class LineTable {
   void finish();
 
   std::span<const Row> rows() const { return {rows_.begin(), rows_.size()}; }
+  uint64_t code_size() const { return code_size_; }
   bool failed() const { return rows_.failed(); }
 
  private:

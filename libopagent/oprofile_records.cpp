@@ -73,8 +73,9 @@ void put_lines(ByteBuffer& out, uint64_t timestamp, uint64_t code_pointer, uint6
   if (lines.rows().empty()) return;
   const size_t start = out.size();
   out.put(DebugInfo{});
-  // This format has no closing entry.
-  const auto rows = lines.rows().first(lines.rows().size() - 1);
+  // In this format the last entry reaches to the code's end, so only an earlier hole is written.
+  auto rows = lines.rows();
+  if (rows.back().offset == lines.code_size()) rows = rows.first(rows.size() - 1);
   for (const LineTable::Row& row : rows) {
     out.put(static_cast<unsigned long>(vma + row.offset));
     out.put(row.line);

@@ -91,8 +91,9 @@ bool put_function(ByteBuffer& out, const op_function& function, const LineTable&
                   const Origin& origin, uint64_t code_index, Unit& unit) {
   const uint64_t size = function.code_size;
   bool complete = true;
-  put_debug_info(out, origin.timestamp, function.vma, lines.rows(),
-                 [&] { complete = extension_blocks::put_function_trailer(out, function); });
+  put_debug_info(out, origin.timestamp, function.vma, lines.rows(), [&] {
+    complete = extension_blocks::put_function_trailer(out, function, origin.reported_at);
+  });
   if (function.unwind != nullptr) put_unwinding_info(out, origin.timestamp, *function.unwind);
 
   const std::string_view name(function.name, strlen(function.name) + 1);

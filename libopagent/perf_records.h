@@ -12,6 +12,7 @@ struct Origin {
   uint64_t timestamp;
   uint32_t pid;
   uint32_t tid;
+  uint64_t reported_at = 0;  // only when the timestamp is backdated
 };
 
 void put_header(ByteBuffer& out, const Origin& origin, bool cpu_counter);

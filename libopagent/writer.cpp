@@ -85,8 +85,9 @@ int Writer::write_function(const op_function& function) {
   Unit unit;
   bool encoded = !lines_.failed();
   if (encoded && is_perf()) {
-    encoded = perf_records::put_function(out_, function, lines_, origin(start_ns),
-                                         stored.code_index, unit);
+    perf_records::Origin from = origin(start_ns);
+    if (start_ns != now_ns) from.reported_at = clock_.stamp(now_ns);
+    encoded = perf_records::put_function(out_, function, lines_, from, stored.code_index, unit);
   } else if (encoded) {
     oprofile_records::put_function(out_, function, lines_, clock_.stamp(start_ns), unit);
   }

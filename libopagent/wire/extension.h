@@ -29,6 +29,10 @@ enum Tag : uint8_t {
   //   count, then per range:   gap after the previous range (or the code's start), length, frame
   kInlineStacks = 2,
 
+  // When the next CodeLoad was reported, if its own timestamp is backdated.
+  //   timestamp
+  kReportedAt = 3,
+
   // What the next CodeLoad is, when it is not compiled code of the program.
   //   op_code_kind
   kCodeKind = 4,

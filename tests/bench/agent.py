@@ -27,8 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def measure(ws: Workspace, command: list[object], library: str) -> Run:
     """Counts the Service Thread's samples, and those of other threads that have the agent on their stack."""
-    ws.run([ws.perf, "record", "-q", "-e", "cpu-clock", "-F", 4000, "-g", "-N", "--no-bpf-event", "--", *command])
-    listing = ws.run([ws.perf, "script", "-F", "comm,ip,dso", "--no-inline"]).stdout
+    ws.run([ws.perf, "record", "-q", "-e", "cpu-clock", "-F", 4000, "-g", "-N", "--no-bpf-event",
+            "-o", "perf.data", "--", *command])
+    listing = ws.run([ws.perf, "script", "-i", "perf.data", "-F", "comm,ip,dso", "--no-inline"]).stdout
     samples = [sample for sample in listing.split("\n\n") if sample.strip()]
     ours = sum(sample.lstrip().startswith("Service Thread") or library in sample for sample in samples)
     dump_bytes = sum(dump.stat().st_size for dump in ws.dumps())

@@ -9,8 +9,11 @@ import machine
 
 
 def require(available: object, why_not: str) -> None:
-    if not available:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(why_not)
+    if available:
+        return
+    if os.environ.get("CI"):
+        pytest.fail(why_not)
+    pytest.skip(why_not)
 
 
 def require_program(name: str) -> Path:

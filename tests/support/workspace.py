@@ -81,9 +81,10 @@ class Workspace:
         return sorted((self.path / "dumps").rglob("*.dump"))
 
     def record_command(self, *flags: object, output: str = "perf.data", frequency: int = 2000) -> list[object]:
-        # Without BPF events and build ids perf ends a second sooner.
+        # Without BPF events and build ids perf ends a second sooner. Recent kernels refuse call
+        # chains to an ordinary user unless they are limited to user space.
         return [self.perf, "record", "-q", "-k", "1", "-e", "cpu-clock:u", "-F", frequency, "--no-bpf-event",
-                "-N", "-o", output, *flags]
+                "-N", "--user-callchains", "-o", output, *flags]
 
     def record(
         self, command: Command, *flags: object, output: str = "perf.data", frequency: int = 2000,

@@ -268,6 +268,7 @@ TEST_CASE("backdating never reaches into another owner's time") {
   const uint64_t early = now_ns();
   CHECK(start_of(0x1000, 1) == agent.dump().timestamp);
   CHECK(start_of(0x2000, early) == early);
+  CHECK(agent.dump().functions.back().trailer.starts_with("JITAGENT\1\3"));
   const uint64_t from_the_future = start_of(0x3000, UINT64_MAX);
   CHECK(from_the_future <= now_ns());
 
@@ -308,7 +309,8 @@ TEST_CASE("OProfile's format has real unloads and closes, and one file per proce
   op_agent_t second = open_in(agent.directory().path(), OP_FORMAT_OPROFILE);
   REQUIRE(op_write_native_code(second, "bare", 0x2000, nullptr, 100) == 0);
   REQUIRE(op_close_agent(second) == 0);
-  REQUIRE(send_lines(agent, kCode, {{0x1008, 2, "a.c"}, {0x1000, 1, "a.c"}}) == 0);
+  REQUIRE(send_lines(agent, kCode,
+                     {{0x1008, 2, "a.c"}, {0x100b, 0, nullptr}, {0x1000, 1, "a.c"}}) == 0);
   REQUIRE(op_move_native_code(agent, 0x1000, 0x3000) == 0);
   REQUIRE(op_close_agent(agent) == 0);
 
@@ -317,7 +319,7 @@ TEST_CASE("OProfile's format has real unloads and closes, and one file per proce
   CHECK(dump.functions[1].code.empty());
   CHECK(dump.functions[2].vma == 0x3000);
   CHECK(dump.functions[2].code == std::string(kCode, 13));
-  CHECK(dump.functions[2].lines == "0 a.c:1, 8 a.c:2");
+  CHECK(dump.functions[2].lines == "0 a.c:1, 8 a.c:2, 11 ??:0");
   CHECK(dump.functions[0].timestamp + 60 > static_cast<uint64_t>(time(nullptr)));
   CHECK(dump.functions[0].timestamp <= static_cast<uint64_t>(time(nullptr)) + 1);
   CHECK(dump.unloads == std::vector<uint64_t>{0x1000});
