@@ -242,6 +242,32 @@ TEST_CASE("op_write_function writes one unit, which late lines keep whole") {
   }
 }
 
+TEST_CASE("a table's shadow stays with its function") {
+  const TestAgent agent;
+  op_unwind_table table = {sizeof table, "frame+header", 12, 6, 0, 0x500};
+  op_function function = function_at("f", 0x1000, 13);
+  function.code = kCode;
+  function.unwind = &table;
+  REQUIRE(op_write_function(agent, &function) == 0);
+  std::string path = agent.path();
+
+  SECTION("as written") {}
+  SECTION("after late lines") {
+    REQUIRE(send_lines(agent, kCode, {{0x1000, 3, "a.c"}}) == 0);
+  }
+  SECTION("in a forked child") {
+    const std::string note = agent.directory() / "child";
+    REQUIRE(in_child([&] { return write_file(note, dump_path(agent)), 0; }) == 0);
+    path = read_file(note);
+  }
+  const SeenDump dump = read_dump(path);
+  REQUIRE(dump.names() == "f");
+  CHECK(dump.functions[0].size == 13);
+  CHECK(dump.functions[0].shadow_vma == 0x500);
+  CHECK(dump.functions[0].shadow_size == 16 + 12);
+  CHECK(dump.moves.empty());
+}
+
 TEST_CASE("sized structs may be older or newer than the library") {
   const TestAgent agent;
   struct {

@@ -30,6 +30,17 @@ std::string take_text(const std::string& bytes, size_t& offset) {
   return text;
 }
 
+// perf applies the move to the file of the load with that index, in that process, at that time.
+void read_shadow(const std::string& record, SeenDump& dump) {
+  expect(!dump.functions.empty(), "a shadow without a load");
+  SeenFunction& load = dump.functions.back();
+  expect(at<uint64_t>(record, 8) == load.timestamp && at<uint32_t>(record, 16) == load.pid &&
+             at<uint64_t>(record, 56) == load.index && load.shadow_vma == 0,
+         "a shadow that does not belong to the load before it");
+  load.shadow_vma = at<uint64_t>(record, 40);
+  load.shadow_size = at<uint64_t>(record, 48);
+}
+
 // Reads the entries of a lines record, and returns where they end.
 size_t read_lines(const std::string& record, uint64_t count, size_t fields, SeenFunction& to) {
   size_t offset = 32;
@@ -64,6 +75,7 @@ void read_perf_record(const std::string& record, SeenFunction& next, SeenDump& d
       break;
     }
     case 1:
+      if (at<uint64_t>(record, 32) == at<uint64_t>(record, 40)) return read_shadow(record, dump);
       dump.moves.emplace_back(at<uint64_t>(record, 32), at<uint64_t>(record, 40));
       break;
     case 2:

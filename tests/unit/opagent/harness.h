@@ -25,6 +25,8 @@ struct SeenFunction {
   std::string lines;  // "0 a.c:1, 16 a.c:2", by offset
   std::string trailer;
   std::string unwind_table;
+  uint64_t shadow_vma = 0;
+  uint64_t shadow_size = 0;
 };
 
 struct SeenDump {

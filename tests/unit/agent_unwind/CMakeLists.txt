@@ -1,0 +1,10 @@
+# The command's CFI reader is the encoder's check.
+if(NOT TARGET jitagent_jvmti_unwind OR NOT TARGET jitagent_unwind
+   OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  return()
+endif()
+
+find_package(ZLIB REQUIRED)
+jitagent_unit_test(agent_unwind
+  SOURCES captured_code.cpp frames_test.cpp tables_test.cpp
+  LIBRARIES jitagent_jvmti_unwind jitagent_unwind ZLIB::ZLIB)
