@@ -5,6 +5,8 @@
  *   perf inject --jit -i perf.data -o jit.data
  *   perf report -i jit.data --sort symbol,srcline
  *
+ * The code keeps no frame pointer. To see its callers, record with --call-graph dwarf.
+ *
  * Each line of the file is an expression of x, numbers, + - * / and parentheses. All lines become
  * one function, which puts each line's value into x for the next, and which is called many times.
  */
@@ -17,7 +19,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { kCodeCapacity = 1 << 16, kMostLines = 1024, kLongestLine = 256 };
+enum { kCodeCapacity = 1 << 16, kMostLines = 1024, kMostRules = 4096, kLongestLine = 256 };
 
 struct compiler {
   char const* path;
@@ -27,6 +29,9 @@ struct compiler {
   size_t code_size;
   struct debug_line_info lines[kMostLines];
   size_t line_count;
+  int32_t pushed_bytes;
+  struct op_unwind_rule rules[kMostRules];
+  size_t rule_count;
 };
 
 _Noreturn static void fail(struct compiler const* c, char const* problem) {
@@ -41,6 +46,18 @@ static void emit(struct compiler* c, void const* bytes, size_t size) {
 }
 
 #define EMIT(c, bytes) emit(c, bytes, sizeof(bytes) - 1)
+
+/* Says how to find the caller from here on, now that the code has pushed `bytes` more. */
+static void track_stack(struct compiler* c, int32_t bytes) {
+  if (c->rule_count == kMostRules) fail(c, "too many operators");
+  c->pushed_bytes += bytes;
+  c->rules[c->rule_count++] = (struct op_unwind_rule){
+      .begin = (uint32_t)c->code_size,
+      .stack_pointer = {OP_UNWIND_REGISTER, OP_X86_64_RSP, c->pushed_bytes + 8, 0},
+      .return_address = {OP_UNWIND_MEMORY, OP_X86_64_RSP, c->pushed_bytes, 0},
+      .frame_pointer = {OP_UNWIND_REGISTER, OP_X86_64_RBP, 0, 0},
+  };
+}
 
 static char peek(struct compiler* c) {
   while (isspace((unsigned char)*c->next)) ++c->next;
@@ -81,8 +98,10 @@ static void compile_operators(struct compiler* c, int level) {
   while (peek(c) != '\0' && strchr(level == 0 ? "+-" : "*/", peek(c)) != NULL) {
     char const operation = *c->next++;
     EMIT(c, "\x50"); /* push rax */
+    track_stack(c, 8);
     compile_operators(c, level + 1);
-    EMIT(c, "\x48\x89\xc1\x58");                                   /* mov rcx, rax; pop rax */
+    EMIT(c, "\x48\x89\xc1\x58"); /* mov rcx, rax; pop rax */
+    track_stack(c, -8);
     if (operation == '+') EMIT(c, "\x48\x01\xc8");                 /* add rax, rcx */
     if (operation == '-') EMIT(c, "\x48\x29\xc8");                 /* sub rax, rcx */
     if (operation == '*') EMIT(c, "\x48\x0f\xaf\xc1");             /* imul rax, rcx */
@@ -91,7 +110,7 @@ static void compile_operators(struct compiler* c, int level) {
 }
 
 static void compile_file(struct compiler* c, FILE* source) {
-  EMIT(c, "\x55\x48\x89\xe5"); /* push rbp; mov rbp, rsp */
+  track_stack(c, 0);
   char text[kLongestLine];
   while (fgets(text, sizeof text, source) != NULL) {
     ++c->line_number;
@@ -106,13 +125,26 @@ static void compile_file(struct compiler* c, FILE* source) {
     EMIT(c, "\x48\x89\xc7"); /* mov rdi, rax */
   }
   c->next = NULL;
-  EMIT(c, "\x48\x89\xf8\x5d\xc3"); /* mov rax, rdi; pop rbp; ret */
+  EMIT(c, "\x48\x89\xf8\xc3"); /* mov rax, rdi; ret */
 }
 
 /* Profiling is optional: when it fails, the program says so and runs on. */
 static void report(op_agent_t agent, struct compiler const* c) {
-  if (op_write_native_code(agent, "expression", c->code, c->code_size) != 0 ||
-      op_write_debug_line_info(agent, c->code, c->line_count, c->lines) != 0) {
+  static unsigned char buffer[OP_UNWIND_BUFFER_SIZE(kMostRules)];
+  struct op_unwind_table table = {.size = sizeof table};
+  struct op_function const function = {
+      .size = sizeof function,
+      .name = "expression",
+      .vma = (uintptr_t)c->code,
+      .code = c->code,
+      .code_size = c->code_size,
+      .lines = c->lines,
+      .line_count = c->line_count,
+      .unwind = &table,
+  };
+  if (op_encode_unwind_table(function.vma, function.code_size, c->rules, c->rule_count, buffer,
+                             sizeof buffer, &table) != 0 ||
+      op_write_function(agent, &function) != 0) {
     perror("cannot report the code");
   }
 }
