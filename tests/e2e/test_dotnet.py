@@ -168,6 +168,15 @@ def test_reused_addresses_never_keep_an_unloaded_name(perf, sdk, app):
     assert len(set(dynamic)) < len(dynamic), "no address was reused"
 
 
+def test_a_recording_that_starts_late_names_code_from_before_it(perf, sdk, app):
+    with perf.start([sdk.program, app, "spin"], sdk.env | dotnet.agent_env()) as process:
+        assert process.stdout.readline() == "warm\n"
+        perf.record(["sleep", "0.5"], "-p", process.pid)
+    perf.inject()
+    leaves = [sample.stack[0].symbol for sample in perf.samples()]
+    assert leaves.count(HOT) > 0.5 * len(leaves)
+
+
 def test_the_runtime_compiles_the_same_code_with_and_without_the_agent(ws, sdk, app):
     def compiled(name, env):
         directory = ws.path / name
@@ -239,3 +248,24 @@ def test_the_example_builds_offline_and_gets_lines(ws, sdk):
     result = ws.run([sdk.program, "out/Primes.dll", "1000"], sdk.env | dotnet.agent_env())
     assert result.stdout.startswith("168 primes below 1000")
     assert {file for file, _ in lines_of(ws, "bool Example.Primes.IsPrime(int)")} == {str(project / "Primes.cs")}
+
+
+@pytest.mark.parametrize("other", [{}, OTHER_PROFILER], ids=["alone", "beside another profiler"])
+def test_jitagent_records_dotnet_and_exports_it_to_firefox(perf, sdk, app, other):
+    record = [machine.JITAGENT, "record", "-o", "profile.json.gz", "--"]
+    result = perf.run([*record, sdk.program, app, "kinds", "tiers"], sdk.env | other)
+    assert ("the other profiler runs" in result.stderr) == bool(other)
+    profile = json.loads(gzip.decompress((perf.path / "profile.json.gz").read_bytes()))
+    shared = profile["shared"]
+    frames = shared["frameTable"]
+    leaves = collections.Counter()
+    for thread in profile["threads"]:
+        for stack in filter(lambda stack: stack is not None, thread["samples"]["stack"]):
+            frame = shared["stackTable"]["frame"][stack]
+            leaves[shared["stringArray"][shared["funcTable"]["name"][frames["func"][frame]]], frames["line"][frame]] += 1
+
+    names = {name for name, _ in leaves}
+    assert names >= {HOT, *KINDS.values()}
+    assert any(name.startswith("void System.Numerics.BigIntegerCalculator.") for name in names)
+    for name, mark in ((HOT, "hot"), (KINDS["async"], "async")):
+        assert max((leaf for leaf in leaves if leaf[0] == name), key=leaves.get) == (name, marked_line(mark))

@@ -194,6 +194,13 @@ public static class App
         GC.KeepAlive(resident);
     }
 
+    static void Spin()
+    {
+        Work.Hot(1_000_000);
+        Console.WriteLine("warm");
+        Work.Repeat(60_000, () => Work.Hot(10_000_000));
+    }
+
     // Precompiled code is the last thing that the runtime announces.
     static void Idle()
     {
@@ -233,6 +240,7 @@ public static class App
                 case "names": Names(); break;
                 case "kinds": Kinds(); break;
                 case "churn": Churn(24); break;
+                case "spin": Spin(); break;
                 case "idle": Idle(); break;
                 case "exit": ExitAmidCompilation(); break;
                 case "truncate-pdb": File.WriteAllBytes(Path.ChangeExtension(typeof(App).Assembly.Location, "pdb"), []); break;
