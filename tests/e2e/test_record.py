@@ -1,0 +1,243 @@
+"""`jitagent record -- COMMAND` and `jitagent doctor`."""
+
+import gzip
+import json
+import os
+import pty
+import re
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+
+from machine import JITAGENT, SOURCE
+from needs import require_program
+from recording import (SPINNER_CHAIN, as_nobody, copy_product, path_with, public_java, public_workspace,
+                       samples_with, spin, wait_for)
+
+RECORD = [JITAGENT, "record", "-o", "out.folded"]
+# The shell gives Spinner its one order.
+SPIN_ONCE = ["sh", "-c", 'echo 400 | "$@"', "sh"]
+
+
+@pytest.fixture
+def spinner(jdk, compile_java):
+    return [jdk.java, "-cp", compile_java("record"), "Spinner"]
+
+
+@pytest.fixture
+def deny_perf(ws):
+    ws.run(["cc", "-o", "deny_perf", SOURCE / "tests/e2e/programs/record/deny_perf.c"])
+    return ws.path / "deny_perf"
+
+
+def leftovers(ws):
+    return list((ws.path / "dumps").iterdir())
+
+
+def test_java_is_profiled_with_whole_stacks_and_its_own_options(perf, spinner):
+    with perf.start([*RECORD, "--", *spinner, "greeting"], {"JAVA_TOOL_OPTIONS": "'-Dgreeting=hi there'"}) as process:
+        out, err = process.communicate("400\n")
+    assert (process.returncode, out) == (0, "hi there\ndone\n")
+    assert "long Spinner.inner(long)" in err and "out.folded" in err
+    assert samples_with(perf.path / "out.folded", *SPINNER_CHAIN) > 100
+    assert leftovers(perf) == []
+    assert not (perf.path / "home/.debug").exists()
+
+
+def test_every_jvm_of_a_script_is_profiled_from_an_awkward_path(perf, spinner):
+    jitagent = copy_product(perf.path / "it's \"here\", too")
+    script = 'echo 300 | "$@"; echo 300 | "$@"'
+    perf.run([jitagent, "record", "-o", "out.json", "--", "sh", "-c", script, "sh", *spinner])
+    profile = json.loads((perf.path / "out.json").read_text())
+    assert len({thread["pid"] for thread in profile["threads"] if thread["processName"] == "java"}) == 2
+    assert "long Spinner.inner(long)" in profile["shared"]["stringArray"]
+
+
+def test_stacks_can_be_unwound_without_frame_pointers(perf, spinner):
+    result = perf.run([*RECORD, "--stacks", "unwind", "--", *SPIN_ONCE, *spinner])
+    assert "PreserveFramePointer" not in result.stderr
+    assert samples_with(perf.path / "out.folded", "JavaMain") > 20
+    assert samples_with(perf.path / "out.folded", *SPINNER_CHAIN[1:]) > 20
+
+
+def test_a_runtime_with_its_own_dump_is_served(perf):
+    script = "function hot(x) { for (let i = 0; i < 1e5; i++) x = (x * 31 + i) | 0; return x }\n" \
+             "for (let x = 1; process.cpuUsage().user < 4e5;) x = hot(x)"
+    result = perf.run([*RECORD, "--", require_program("node"), "--perf-prof", "-e", script])
+    assert re.search(r"JS:\S*hot", result.stderr)
+
+
+def test_the_extension_chooses_the_format_and_the_default_is_a_page(perf):
+    perf.run([JITAGENT, "record", "-o", "a.json.gz", "-o", "a.pb.gz", "--", sys.executable, "-c", "sum(range(10**6))"])
+    assert json.loads(gzip.decompress((perf.path / "a.json.gz").read_bytes()))["threads"]
+    assert b"samples" in gzip.decompress((perf.path / "a.pb.gz").read_bytes())
+    assert perf.run([JITAGENT, "record", "-q", "true"]).stdout == ""
+    assert (perf.path / "profile.html").read_text().lower().startswith("<!doctype html>")
+
+
+def test_arguments_and_environment_arrive_untouched(perf):
+    words = ["a b", "$HOME", "; exit 9", "", "--", "-o", "*", "--help"]
+    show = "import json, os, sys; print(json.dumps([sys.argv[1:], dict(os.environ)]))"
+    _, plain = json.loads(perf.run([sys.executable, "-c", show]).stdout)
+    arguments, recorded = json.loads(perf.run([*RECORD, "--", sys.executable, "-c", show, *words]).stdout)
+    assert arguments == words
+    changed = {name for name in plain | recorded if plain.get(name) != recorded.get(name)}
+    assert {name for name in changed if not name.startswith("CORECLR_")} == {"JAVA_TOOL_OPTIONS", "JITDUMPDIR"}
+
+
+def test_the_command_inherits_no_descriptor_and_no_signal_state(perf):
+    for look in (["ls", "/proc/self/fd"], ["grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"]):
+        assert perf.run([*RECORD, "--", *look]).stdout == perf.run(look).stdout
+
+
+@pytest.mark.parametrize("script, status", [("exit 7", 7), ("kill -SEGV $$", 128 + signal.SIGSEGV)])
+def test_a_failing_command_keeps_its_status_and_gets_a_profile(perf, script, status):
+    assert perf.run([*RECORD, "--", "sh", "-c", f"ulimit -c 0; {script}"], check=False).returncode == status
+    assert (perf.path / "out.folded").exists()
+    assert leftovers(perf) == []
+
+
+@pytest.mark.parametrize("command, status", [("no-such-program", 127), ("/etc/passwd", 126)])
+def test_a_command_that_cannot_run_is_reported_as_a_shell_would(perf, command, status):
+    result = perf.run([*RECORD, "--", command], check=False)
+    assert result.returncode == status and f"cannot run {command}" in result.stderr
+    assert not (perf.path / "out.folded").exists()
+    assert leftovers(perf) == []
+
+
+@pytest.mark.parametrize("send, number", [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)], ids=["group", "us"])
+def test_a_signal_ends_the_command_and_still_yields_a_profile(perf, spinner, send, number):
+    with perf.start(["env", "--default-signal", *RECORD, "--", *spinner]) as process:
+        spin(process, 300)
+        send(process.pid, number)
+        assert process.wait(60) == 128 + number
+    assert samples_with(perf.path / "out.folded", *SPINNER_CHAIN) > 50
+
+
+def test_ctrl_c_on_a_terminal_reaches_the_command_once_and_recording_goes_on(perf):
+    program = ("import signal, time, zlib\n"
+               "signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])\n"
+               "print('ready', flush=True); signal.sigwait([signal.SIGINT])\n"
+               "while time.process_time() < 0.3: zlib.compress(bytes(10**6))\n"
+               "exit(9 if signal.SIGINT in signal.sigpending() else 5)")
+    keyboard, terminal = pty.openpty()
+    on_terminal = ["sh", "-c", f'exec "$@" <>{os.ttyname(terminal)}', "sh"]
+    with perf.start([*on_terminal, *RECORD, "--", sys.executable, "-c", program]) as process:
+        assert process.stdout.readline() == "ready\n"
+        os.write(keyboard, b"\x03")
+        assert process.wait(60) == 5
+    os.close(keyboard)
+    os.close(terminal)
+    assert sum(int(row.split()[-1]) for row in (perf.path / "out.folded").read_text().splitlines()) > 100
+
+
+def test_a_duration_ends_sampling_but_not_the_command(perf):
+    with perf.start([*RECORD, "-d", "0.1", "--", "cat"]) as process:
+        assert "sampling has ended" in process.stderr.readline()
+        assert process.communicate("still here")[0] == "still here"
+    assert process.returncode == 0
+
+
+def test_killing_jitagent_leaves_the_command_running_and_perf_not(perf):
+    with perf.start([*RECORD, "--", "sh", "-c", "echo done; exec cat"]) as process:
+        assert process.stdout.readline() == "done\n"
+        _, recorder = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+        process.kill()
+        wait_for(lambda: not os.path.exists(f"/proc/{recorder}/fd/0"))
+        assert process.communicate("alive")[0] == "alive"
+
+
+def test_kept_files_serve_plain_perf_and_show_the_chosen_settings(perf, spinner):
+    options = ["--keep", "-F", "1234", "-e", "task-clock:u", "--perf-arg", "--sample-cpu"]
+    result = perf.run([*RECORD, *options, "--", *SPIN_ONCE, *spinner])
+    data = re.search(r"jitagent report -i (\S+)", result.stderr)[1]
+    events = perf.run(["perf", "evlist", "-v", "-i", data]).stdout
+    assert re.search(r"task-clock:u: .*: 1234, sample_type: \S*CPU", events)
+    perf.inject(data)
+    assert any(sample.stack[0].symbol.startswith("long Spinner.") for sample in perf.samples())
+
+
+def test_the_recording_is_kept_when_the_output_cannot_be_written(perf):
+    (perf.path / "gone").mkdir()
+    result = perf.run([JITAGENT, "record", "-o", "gone/out.html", "--", "rmdir", "gone"], check=False)
+    assert result.returncode == 1
+    perf.run([JITAGENT, "report", "-i", re.search(r"jitagent report -i (\S+)", result.stderr)[1]])
+
+
+@pytest.mark.parametrize("options, status, complaint", [
+    (["-o", "out.txt"], 2, ".html"),
+    (["-o", "missing/out.html"], 1, "missing/out.html"),
+    (["-p", "1"], 2, "not both"),
+    (["-F", "0"], 2, "above 0"),
+    (["-d", "0"], 2, "above 0"),
+    (["--perf-arg=-o"], 2, "--keep"),
+    (["-e", "no-such-event"], 1, "no-such-event"),
+    (["--perf", "/no/perf"], 1, "/no/perf"),
+])
+def test_a_mistake_is_reported_before_the_command_runs(perf, options, status, complaint):
+    result = perf.run([JITAGENT, "record", *options, "--", "touch", "ran"], check=False)
+    assert result.returncode == status and complaint in result.stderr
+    assert not (perf.path / "ran").exists()
+    assert leftovers(perf) == []
+
+
+def test_a_missing_perf_comes_with_its_package(ws):
+    env = path_with(ws.path / "bin")
+    result = ws.run([*RECORD, "--", "/bin/true"], env, check=False)
+    assert result.returncode == 1 and "apt-get install linux-perf" in result.stderr
+    result = ws.run([JITAGENT, "doctor"], env, check=False)
+    assert result.returncode == 3 and re.search(r"FAULT +perf.*install linux-perf", result.stdout, re.S)
+
+
+def test_a_perf_that_lacks_newer_options_still_records(perf):
+    old_perf = perf.path / "old-perf"
+    old_perf.write_text('#!/bin/sh\ncase "$*" in *--no-bpf-event*) exit 129;; esac\nexec perf "$@"\n')
+    old_perf.chmod(0o755)
+    assert perf.run([*RECORD, "--perf", old_perf, "--", "echo", "once"]).stdout == "once\n"
+
+
+def test_a_container_that_forbids_perf_comes_with_the_cure(perf, deny_perf):
+    for command in ([*RECORD, "true"], [JITAGENT, "doctor"], [SOURCE / "examples/demo", perf.path]):
+        result = perf.run([deny_perf, *command], {"JITAGENT_BUILD": str(perf.path)}, check=False)
+        assert result.returncode != 0 and "--cap-add PERFMON" in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("who", ["user", "root, for a command that becomes a user"])
+def test_an_ordinary_user_is_profiled(working_perf, compile_java, who):
+    nobody = as_nobody() if os.geteuid() == 0 else []
+    before, after = (nobody, []) if who == "user" else ([], nobody)
+    with public_workspace(compile_java("record")) as ws:
+        java = [*SPIN_ONCE, public_java(), "-cp", "classes", "Spinner"]
+        ws.run([*before, "bin/jitagent", "record", "-o", "out.folded", "--", *after, *java])
+        assert samples_with(ws.path / "out.folded", *SPINNER_CHAIN) > 100
+        assert leftovers(ws) == []
+
+
+def test_doctor_passes_a_working_machine(perf, jdk):
+    out = perf.run([JITAGENT, "doctor"], {"JAVA_HOME": str(jdk.home)}).stdout
+    assert set(re.findall(r"^ok +(\w+)", out, re.M)) == {"dumps", "kernel", "perf", "java", "dotnet"}
+    assert str(jdk.java) in out
+    assert leftovers(perf) == []
+
+
+@pytest.mark.parametrize("env, status, cure", [
+    ({"JITDUMPDIR": "/proc/no/place"}, 3, "Set JITDUMPDIR"),
+    ({"JAVA_TOOL_OPTIONS": "-XX:+NoSuchFlag"}, 3, "NoSuchFlag"),
+    ({"OPAGENT_FORMAT": "oprofile"}, 0, "OPAGENT_FORMAT"),
+    ({"DOTNET_EnableDiagnostics": "0"}, 0, "DOTNET_EnableDiagnostics=0"),
+    ({"DOTNET_PerfMapEnabled": "1"}, 0, "DOTNET_PerfMapEnabled"),
+    ({"CORECLR_PROFILER": "{7B1D5C52-3E0A-4F6B-9C47-A1D2E8F03B69}", "CORECLR_PROFILER_PATH": "x.so"}, 3,
+     "Set CORECLR_PROFILER_PATH=/"),
+])
+def test_doctor_names_the_cure(perf, jdk, env, status, cure):
+    result = perf.run([JITAGENT, "doctor"], env | {"JAVA_HOME": str(jdk.home)}, check=False)
+    assert result.returncode == status and cure in result.stdout
+
+
+def test_doctor_sees_that_the_dump_directory_is_noexec(ws):
+    unshare = [require_program("unshare"), "--mount", "--map-root-user"]
+    script = 'mount -t tmpfs -o noexec none dumps && exec "$0" doctor'
+    result = ws.run([*unshare, "sh", "-c", script, JITAGENT], check=False)
+    assert result.returncode == 3 and "without noexec" in result.stdout

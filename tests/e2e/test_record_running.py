@@ -1,0 +1,243 @@
+"""`jitagent record -p` and `jitagent attach`: the target comes to no harm, and is left as found."""
+
+import contextlib
+import os
+import re
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+
+from machine import JITAGENT
+from needs import require, require_jdk, require_program
+from recording import (SPINNER_CHAIN, as_nobody, copy_product, path_with, public_java, public_workspace,
+                       samples_with, spin, wait_for)
+from workspace import agent_flag
+
+FRAME_POINTERS = "-XX:+PreserveFramePointer"
+
+
+@pytest.fixture
+def classes(compile_java):
+    return compile_java("record")
+
+
+@contextlib.contextmanager
+def running(ws, classes, *java):
+    """A warm Spinner. It must answer to the end, print no thread dump, and exit normally."""
+    with ws.start([*java, "-cp", classes, "Spinner"]) as jvm:
+        spin(jvm, 100)
+        yield jvm
+        if not jvm.stdin.closed:
+            assert jvm.communicate("1\n", timeout=60)[0] == "done\n"
+        assert jvm.wait(60) == 0
+
+
+@contextlib.contextmanager
+def recording(ws, pid, *options, jitagent=(JITAGENT,)):
+    """Records into out.folded until Ctrl-C at the block's end. Gives what was said up to the start."""
+    with ws.start([*jitagent, "record", "-p", pid, "-o", "out.folded", *options]) as recorder:
+        said = ""
+        while "Ctrl-C" not in said:
+            line = recorder.stderr.readline()
+            assert line, said
+            said += line
+        yield said
+        os.killpg(recorder.pid, signal.SIGINT)
+        err = recorder.communicate(timeout=120)[1]
+        assert recorder.returncode == 0, err
+
+
+def mapped(pid, pattern):
+    return set(re.findall(rf"/\S*{pattern}", Path(f"/proc/{pid}/maps").read_text()))
+
+
+def dumps_of(pid):
+    return mapped(pid, r"/jit-\d+\.dump")
+
+
+def test_a_jvm_without_frame_pointers_is_unwound_and_left_as_found(perf, each_jdk, classes):
+    with running(perf, classes, each_jdk.java) as jvm:
+        with recording(perf, jvm.pid) as said:
+            spin(jvm, 400)
+        assert "--stacks unwind" in said
+        assert dumps_of(jvm.pid) == set()
+    assert samples_with(perf.path / "out.folded", "JavaMain") > 20
+    assert samples_with(perf.path / "out.folded", *SPINNER_CHAIN[1:]) > 20
+    assert list((perf.path / "dumps").iterdir()) == []
+
+
+def test_frame_pointers_are_used_where_kept_and_recording_can_be_repeated(perf, jdk, classes):
+    with running(perf, classes, jdk.java, FRAME_POINTERS) as jvm:
+        for options, stacks in (([], "fp"), (["--stacks", "unwind"], "unwind")):
+            with recording(perf, jvm.pid, *options) as said:
+                spin(jvm, 300)
+            assert f"--stacks {stacks}" in said
+            assert samples_with(perf.path / "out.folded", *SPINNER_CHAIN[1:]) > 20
+
+
+def test_a_duration_ends_it_and_forced_frame_pointers_earn_a_warning(perf, jdk, classes):
+    with running(perf, classes, jdk.java) as jvm:
+        result = perf.run([JITAGENT, "record", "-p", jvm.pid, "-d", "0.2", "--stacks", "fp"])
+        assert FRAME_POINTERS in result.stderr
+        assert (perf.path / "profile.html").exists() and dumps_of(jvm.pid) == set()
+
+
+def test_the_end_of_the_jvm_ends_it(perf, jdk, classes):
+    with running(perf, classes, jdk.java, FRAME_POINTERS) as jvm:
+        with perf.start([JITAGENT, "record", "-p", jvm.pid, "-o", "out.folded"]) as recorder:
+            assert "Ctrl-C" in recorder.stderr.readline()
+            jvm.communicate("300\n")
+            assert recorder.wait(60) == 0
+    assert samples_with(perf.path / "out.folded", *SPINNER_CHAIN[1:]) > 100
+    assert list((perf.path / "dumps").iterdir()) == []
+
+
+def test_an_agent_that_was_recording_goes_on_and_needs_no_attach(perf, jdk, classes):
+    with running(perf, classes, jdk.java, agent_flag(), FRAME_POINTERS, "-XX:+DisableAttachMechanism") as jvm:
+        with recording(perf, jvm.pid):
+            spin(jvm, 300)
+        assert dumps_of(jvm.pid) == {str(dump) for dump in perf.dumps()} != set()
+    assert samples_with(perf.path / "out.folded", *SPINNER_CHAIN[1:]) > 100
+
+
+def test_an_agent_that_writes_no_tables_earns_a_warning(perf, jdk, classes):
+    with running(perf, classes, jdk.java, agent_flag("unwind=off")) as jvm:
+        assert "without unwind=on" in perf.run([JITAGENT, "record", "-p", jvm.pid, "-d", "0.1"]).stderr
+
+
+def test_the_agent_is_stopped_when_perf_fails(perf, jdk, classes):
+    with running(perf, classes, jdk.java) as jvm:
+        result = perf.run([JITAGENT, "record", "-p", jvm.pid, "-e", "no-such-event"], check=False)
+        assert result.returncode == 1
+        assert dumps_of(jvm.pid) == set() and list((perf.path / "dumps").iterdir()) == []
+
+
+@pytest.mark.parametrize("tool", ["jattach", "jcmd"])
+def test_attach_starts_and_stops_the_agent(ws, jdk, classes, tool):
+    # With nothing on PATH, the jcmd beside the target's java is found.
+    env = path_with(ws.path / "bin", *(["jattach"] if tool == "jattach" else []))
+    with running(ws, classes, jdk.java) as jvm:
+        attach = [JITAGENT, "attach", jvm.pid]
+        assert "not loaded" in ws.run([*attach, "stop"], env).stdout
+        result = ws.run([*attach, "linez=off"], env, check=False)
+        assert result.returncode == 1 and "standard error" in result.stderr
+
+        said = ws.run([*attach, f"dir={ws.path}/my dumps,lines=off"], env).stdout
+        (dump,) = (ws.path / "my dumps").rglob("*.dump")
+        assert str(dump) in said
+        wait_for(lambda: b"Spinner.inner" in dump.read_bytes())
+        assert "already" in ws.run(attach, env).stdout
+        assert "stopped" in ws.run([*attach, "stop"], env).stdout
+        assert dumps_of(jvm.pid) == set()
+
+
+def test_jcmd_on_jdk_8_points_to_jattach(ws, classes):
+    with running(ws, classes, require_jdk(8).java) as jvm:
+        result = ws.run([JITAGENT, "attach", jvm.pid], path_with(ws.path / "bin"), check=False)
+        assert result.returncode == 1 and "install jattach" in result.stderr
+
+
+def test_a_jvm_that_has_only_just_started_is_waited_for(ws, jdk, classes):
+    with ws.start([jdk.java, "-cp", classes, "Spinner"]) as jvm:
+        ws.run([JITAGENT, "attach", jvm.pid])
+        assert dumps_of(jvm.pid)
+        spin(jvm, 1)
+
+
+def refused(ws, pid, reason, jitagent=(JITAGENT,)):
+    for command in (["attach", pid], ["record", "-d", "1", "-p", pid], ["doctor", "-p", pid]):
+        result = ws.run([*jitagent, *command], check=False)
+        assert result.returncode != 0 and reason in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("links_libjvm", [False, True])
+def test_a_process_that_runs_no_jvm_is_never_signalled(perf, jdk, links_libjvm):
+    program = ("import ctypes, signal, sys\n"
+               "signal.signal(signal.SIGQUIT, print)\n"
+               "signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())\n"
+               "libraries = [ctypes.CDLL(path) for path in sys.argv[1:]]\n"
+               "print(flush=True); sys.stdin.read(); print(len(signal.sigpending()))")
+    libraries = [next(jdk.home.rglob("libjvm.so"))] if links_libjvm else []
+    with perf.start([sys.executable, "-c", program, *libraries]) as process:
+        process.stdout.readline()
+        refused(perf, process.pid, "no JVM in it" if links_libjvm else "is not a JVM")
+        assert process.communicate()[0] == "0\n"
+
+
+@pytest.mark.parametrize("flags", [["-XX:+DisableAttachMechanism"], ["-XX:-UsePerfData", "@options"]])
+def test_a_jvm_with_attach_disabled_is_not_signalled(perf, jdk, classes, flags):
+    (perf.path / "options").write_text("-XX:+DisableAttachMechanism\n")
+    with running(perf, classes, jdk.java, *flags) as jvm:
+        refused(perf, jvm.pid, "DisableAttachMechanism")
+
+
+def test_a_jvm_under_xrs_is_attached_to_only_while_it_has_its_socket(perf, jdk, classes):
+    with running(perf, classes, jdk.java, "-Xrs") as jvm:
+        perf.run([JITAGENT, "attach", jvm.pid])
+        perf.run([JITAGENT, "attach", jvm.pid, "stop"])
+        os.unlink(f"/tmp/.java_pid{jvm.pid}")
+        refused(perf, jvm.pid, "-Xrs")
+
+
+def test_a_jvm_that_forbids_dynamic_agents_comes_with_the_cure(ws, classes):
+    with running(ws, classes, require_jdk(21).java, "-XX:-EnableDynamicAgentLoading") as jvm:
+        result = ws.run([JITAGENT, "attach", jvm.pid], check=False)
+        assert result.returncode == 1 and "-XX:+EnableDynamicAgentLoading" in result.stderr
+
+
+def test_threads_stopped_jvms_and_unknown_pids_are_refused(perf, jdk, classes):
+    refused(perf, 0, "no process")
+    with running(perf, classes, jdk.java) as jvm:
+        thread = next(tid for tid in os.listdir(f"/proc/{jvm.pid}/task") if int(tid) != jvm.pid)
+        refused(perf, thread, f"Its process is {jvm.pid}")
+        jvm.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, jvm.pid, os.WSTOPPED)
+        refused(perf, jvm.pid, "is stopped")
+        jvm.send_signal(signal.SIGCONT)
+
+
+def test_a_user_records_their_own_jvm_but_not_another(working_perf, classes):
+    nobody = as_nobody()
+    with public_workspace(classes) as ws:
+        with running(ws, "classes", *nobody, public_java()) as jvm:
+            with recording(ws, jvm.pid, jitagent=[*nobody, "bin/jitagent"]):
+                spin(jvm, 400)
+        assert samples_with(ws.path / "out.folded", *SPINNER_CHAIN[1:]) > 20
+        with running(ws, "classes", public_java()) as jvm:
+            refused(ws, jvm.pid, "belongs to user 0", jitagent=[*nobody, "bin/jitagent"])
+
+
+def test_root_records_a_user_who_cannot_read_the_agent(working_perf, classes):
+    nobody = as_nobody()
+    with public_workspace(classes) as ws, running(ws, "classes", *nobody, public_java(), FRAME_POINTERS) as jvm:
+        jitagent = copy_product(ws.path / "private")
+        (ws.path / "private").chmod(0o700)
+        for _ in range(2):
+            with recording(ws, jvm.pid, jitagent=[jitagent]):
+                spin(jvm, 200)
+            assert samples_with(ws.path / "out.folded", *SPINNER_CHAIN[1:]) > 50
+        (copy,) = mapped(jvm.pid, r"/libjitagent\.so")
+        assert not Path(copy).parent.exists()
+        assert list((ws.path / "dumps").iterdir()) == []
+
+
+def test_a_jvm_in_a_container_is_recorded_up_to_its_end(perf, jdk, classes):
+    require(os.geteuid() == 0, "only root can enter a container")
+    # Its own pids and its own /tmp, which hides our copy of the agent and holds its dump.
+    inside = ('cd "$0" && mount -t tmpfs none /tmp && cp *.class /tmp && cd /tmp && '
+              'exec env -u JITDUMPDIR "$@"')
+    container = [require_program("unshare"), "--pid", "--fork", "--mount-proc", "sh", "-c", inside, classes]
+    with public_workspace(classes) as ws, running(ws, ".", *container, jdk.java) as outer:
+        pid = int(Path(f"/proc/{outer.pid}/task/{outer.pid}/children").read_text())
+        with recording(ws, pid, jitagent=["bin/jitagent"]):
+            spin(outer, 400)
+        assert samples_with(ws.path / "out.folded", "JavaMain") > 20
+        assert not list(Path(f"/proc/{pid}/root/tmp").glob("jit*"))
+
+        with ws.start(["bin/jitagent", "record", "-p", pid, "-o", "end.folded"]) as recorder:
+            assert "Ctrl-C" in recorder.stderr.readline()
+            outer.communicate("400\n")
+            assert recorder.wait(60) == 0
+        assert samples_with(ws.path / "end.folded", "long Spinner.inner(long)") > 20

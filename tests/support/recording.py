@@ -1,0 +1,79 @@
+"""What the tests of `jitagent record`, `attach` and `doctor` share."""
+
+import contextlib
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import machine
+from needs import require, require_program
+from workspace import Workspace
+
+NOBODY = 65534
+SPINNER_CHAIN = ["void Spinner.main(java.lang.String[])", "void Spinner.outer(long)", "long Spinner.inner(long)"]
+
+
+def spin(spinner: "subprocess.Popen[str]", milliseconds: int) -> None:
+    """Has programs/record/Spinner use that much CPU time. It must print nothing else."""
+    assert spinner.stdin and spinner.stdout
+    spinner.stdin.write(f"{milliseconds}\n")
+    spinner.stdin.flush()
+    assert spinner.stdout.readline() == "done\n"
+
+
+def samples_with(folded: Path, *frames: str) -> int:
+    """Counts the samples whose stacks hold these frames, one calling the next."""
+    rows = [line.rsplit(" ", 1) for line in folded.read_text().splitlines()]
+    return sum(int(count) for stack, count in rows if ";".join(["", *frames, ""]) in f";{stack};")
+
+
+def wait_for(condition: Callable[[], object]) -> None:
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+
+
+def path_with(directory: Path, *programs: str) -> dict[str, str]:
+    """An environment whose PATH has only these programs."""
+    directory.mkdir()
+    for name in programs:
+        (directory / name).symlink_to(require_program(name))
+    return {"PATH": str(directory), "JAVA_HOME": ""}
+
+
+def as_nobody() -> list[object]:
+    """A prefix for a command."""
+    require(os.geteuid() == 0, "only root can act as another user")
+    return [require_program("setpriv"), f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+
+
+def public_java() -> Path:
+    """A java that every user can run."""
+    java = Path("/usr/bin/java")
+    require(java.exists(), "there is no /usr/bin/java")
+    return java
+
+
+def copy_product(prefix: Path) -> Path:
+    """Copies the command and the JVM agent there, and returns the command."""
+    for file in (machine.JITAGENT, machine.AGENT):
+        (prefix / file.parent.name).mkdir(parents=True)
+        shutil.copy(file, prefix / file.parent.name)
+    return prefix / "bin/jitagent"
+
+
+@contextlib.contextmanager
+def public_workspace(classes: Path) -> Iterator[Workspace]:
+    """A workspace open to all users, with a copy of the product, and of the classes in classes/."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as name:
+        workspace = Workspace(Path(name))
+        shutil.copytree(classes, workspace.path / "classes")
+        copy_product(workspace.path)
+        for path in (workspace.path, *workspace.path.rglob("*")):
+            path.chmod(0o1777 if path.is_dir() else 0o755)
+        yield workspace
