@@ -9,7 +9,7 @@ import pytest
 
 from machine import BUILD, SOURCE
 from needs import require_program
-from recording import SPINNER_CHAIN, samples_with
+from recording import SPINNER_LEAF, samples_matching, whole_spinner_stacks
 from workspace import Workspace
 
 INSTALLED = ["bin/jitagent", "lib/libjitagent.so", "lib/libjitagent_clr.so", "lib/libopagent.so", "lib/libopagent.so.1",
@@ -82,7 +82,7 @@ def test_the_example_builds_by_fetch_content_and_is_profiled(perf, prefix, examp
     assert not (perf.path / "parent").exists()
 
     perf.run([prefix / "bin/jitagent", "record", "-o", "out.folded", "--", "out/expr_jit", "c-jit/sample.expr", 3000000])
-    assert samples_with(perf.path / "out.folded", "expression") > 0
+    assert samples_matching(perf.path / "out.folded", "expression") > 0
 
 
 def test_libopagent_alone_needs_no_jdk_and_no_library(ws):
@@ -116,19 +116,21 @@ def test_the_main_job_runs_from_a_package(perf, jdk, compile_java, generator):
     java = ["sh", "-c", 'echo 300 | "$@"', "sh", jdk.java, "-cp", compile_java("record")]
     perf.record([*java, f"-agentpath:{prefix}/lib/libjitagent.so", "Spinner"])
     perf.inject()
-    assert SPINNER_CHAIN[-1] in perf.run(["perf", "report", "-i", "jit.data", "--stdio"]).stdout
+    assert SPINNER_LEAF in perf.run(["perf", "report", "-i", "jit.data", "--stdio"]).stdout
 
     result = perf.run([prefix / "bin/jitagent", "record", "-o", "out.folded", "--", *java, "Spinner"])
     assert f"-agentpath:{prefix}/lib/libjitagent.so" in result.stderr
-    assert samples_with(perf.path / "out.folded", *SPINNER_CHAIN) > 50
+    assert whole_spinner_stacks(perf.path / "out.folded") > 50
 
 
 def test_the_demo_shows_names_and_lines_and_leaves_a_flame_graph(perf, prefix):
     require_program("javac")
-    out = perf.run([SOURCE / "examples/demo", "results"], {"JITAGENT_BUILD": str(prefix)}).stdout
+    result = perf.run([SOURCE / "examples/demo", "results"], {"JITAGENT_BUILD": str(prefix)})
+    out = result.stdout
+    assert "Demo.isPrime" in result.stderr
     assert re.search(r"% .*Demo\.(isPrime|countPrimes)\(int\)", out)
     assert re.search(r"% +Demo\.java:\d+", out)
-    assert "Demo.isPrime" in (perf.path / "results/profile.html").read_text()
+    assert (perf.path / "results/profile.html").read_text().startswith("<!doctype html>")
     assert sorted(os.listdir(perf.path / "results")) == ["classes", "profile.html"]
 
 

@@ -13,8 +13,8 @@ import pytest
 
 from machine import JITAGENT, SOURCE
 from needs import require_program
-from recording import (SPINNER_CHAIN, as_nobody, copy_product, path_with, public_java, public_workspace,
-                       samples_with, spin, wait_for)
+from recording import (as_nobody, copy_product, path_with, public_java, public_workspace, samples_matching, spin,
+                       wait_for, whole_spinner_stacks)
 
 RECORD = [JITAGENT, "record", "-o", "out.folded"]
 # The shell gives Spinner its one order.
@@ -41,7 +41,7 @@ def test_java_is_profiled_with_whole_stacks_and_its_own_options(perf, spinner):
         out, err = process.communicate("400\n")
     assert (process.returncode, out) == (0, "hi there\ndone\n")
     assert "long Spinner.inner(long)" in err and "out.folded" in err
-    assert samples_with(perf.path / "out.folded", *SPINNER_CHAIN) > 100
+    assert whole_spinner_stacks(perf.path / "out.folded") > 100
     assert leftovers(perf) == []
     assert not (perf.path / "home/.debug").exists()
 
@@ -58,8 +58,7 @@ def test_every_jvm_of_a_script_is_profiled_from_an_awkward_path(perf, spinner):
 def test_stacks_can_be_unwound_without_frame_pointers(perf, spinner):
     result = perf.run([*RECORD, "--stacks", "unwind", "--", *SPIN_ONCE, *spinner])
     assert "PreserveFramePointer" not in result.stderr
-    assert samples_with(perf.path / "out.folded", "JavaMain") > 20
-    assert samples_with(perf.path / "out.folded", *SPINNER_CHAIN[1:]) > 20
+    assert whole_spinner_stacks(perf.path / "out.folded") > 20
 
 
 def test_a_runtime_with_its_own_dump_is_served(perf):
@@ -113,7 +112,7 @@ def test_a_signal_ends_the_command_and_still_yields_a_profile(perf, spinner, sen
         spin(process, 300)
         send(process.pid, number)
         assert process.wait(60) == 128 + number
-    assert samples_with(perf.path / "out.folded", *SPINNER_CHAIN) > 50
+    assert whole_spinner_stacks(perf.path / "out.folded") > 50
 
 
 def test_ctrl_c_on_a_terminal_reaches_the_command_once_and_recording_goes_on(perf):
@@ -130,7 +129,7 @@ def test_ctrl_c_on_a_terminal_reaches_the_command_once_and_recording_goes_on(per
         assert process.wait(60) == 5
     os.close(keyboard)
     os.close(terminal)
-    assert sum(int(row.split()[-1]) for row in (perf.path / "out.folded").read_text().splitlines()) > 100
+    assert samples_matching(perf.path / "out.folded", "") > 100
 
 
 def test_a_duration_ends_sampling_but_not_the_command(perf):
@@ -193,7 +192,7 @@ def test_a_missing_perf_comes_with_its_package(ws):
 
 def test_a_perf_that_lacks_newer_options_still_records(perf):
     old_perf = perf.path / "old-perf"
-    old_perf.write_text('#!/bin/sh\ncase "$*" in *--no-bpf-event*) exit 129;; esac\nexec perf "$@"\n')
+    old_perf.write_text('#!/bin/bash\nexec perf "${@/#--no-bpf-event/--no-bpf-event-is-unknown}"\n')
     old_perf.chmod(0o755)
     assert perf.run([*RECORD, "--perf", old_perf, "--", "echo", "once"]).stdout == "once\n"
 
@@ -211,7 +210,7 @@ def test_an_ordinary_user_is_profiled(working_perf, compile_java, who):
     with public_workspace(compile_java("record")) as ws:
         java = [*SPIN_ONCE, public_java(), "-cp", "classes", "Spinner"]
         ws.run([*before, "bin/jitagent", "record", "-o", "out.folded", "--", *after, *java])
-        assert samples_with(ws.path / "out.folded", *SPINNER_CHAIN) > 100
+        assert whole_spinner_stacks(ws.path / "out.folded") > 100
         assert leftovers(ws) == []
 
 

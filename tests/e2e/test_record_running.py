@@ -11,8 +11,8 @@ import pytest
 
 from machine import JITAGENT
 from needs import require, require_jdk, require_program
-from recording import (SPINNER_CHAIN, as_nobody, copy_product, path_with, public_java, public_workspace,
-                       samples_with, spin, wait_for)
+from recording import (as_nobody, copy_product, path_with, public_java, public_workspace, spin, wait_for,
+                       whole_spinner_stacks)
 from workspace import agent_flag
 
 FRAME_POINTERS = "-XX:+PreserveFramePointer"
@@ -63,8 +63,7 @@ def test_a_jvm_without_frame_pointers_is_unwound_and_left_as_found(perf, each_jd
             spin(jvm, 400)
         assert "--stacks unwind" in said
         assert dumps_of(jvm.pid) == set()
-    assert samples_with(perf.path / "out.folded", "JavaMain") > 20
-    assert samples_with(perf.path / "out.folded", *SPINNER_CHAIN[1:]) > 20
+    assert whole_spinner_stacks(perf.path / "out.folded") > 20
     assert list((perf.path / "dumps").iterdir()) == []
 
 
@@ -74,7 +73,7 @@ def test_frame_pointers_are_used_where_kept_and_recording_can_be_repeated(perf, 
             with recording(perf, jvm.pid, *options) as said:
                 spin(jvm, 300)
             assert f"--stacks {stacks}" in said
-            assert samples_with(perf.path / "out.folded", *SPINNER_CHAIN[1:]) > 20
+            assert whole_spinner_stacks(perf.path / "out.folded") > 20
 
 
 def test_a_duration_ends_it_and_forced_frame_pointers_earn_a_warning(perf, jdk, classes):
@@ -90,7 +89,7 @@ def test_the_end_of_the_jvm_ends_it(perf, jdk, classes):
             assert "Ctrl-C" in recorder.stderr.readline()
             jvm.communicate("300\n")
             assert recorder.wait(60) == 0
-    assert samples_with(perf.path / "out.folded", *SPINNER_CHAIN[1:]) > 100
+    assert whole_spinner_stacks(perf.path / "out.folded") > 100
     assert list((perf.path / "dumps").iterdir()) == []
 
 
@@ -99,7 +98,7 @@ def test_an_agent_that_was_recording_goes_on_and_needs_no_attach(perf, jdk, clas
         with recording(perf, jvm.pid):
             spin(jvm, 300)
         assert dumps_of(jvm.pid) == {str(dump) for dump in perf.dumps()} != set()
-    assert samples_with(perf.path / "out.folded", *SPINNER_CHAIN[1:]) > 100
+    assert whole_spinner_stacks(perf.path / "out.folded") > 100
 
 
 def test_an_agent_that_writes_no_tables_earns_a_warning(perf, jdk, classes):
@@ -204,7 +203,7 @@ def test_a_user_records_their_own_jvm_but_not_another(working_perf, classes):
         with running(ws, "classes", *nobody, public_java()) as jvm:
             with recording(ws, jvm.pid, jitagent=[*nobody, "bin/jitagent"]):
                 spin(jvm, 400)
-        assert samples_with(ws.path / "out.folded", *SPINNER_CHAIN[1:]) > 20
+        assert whole_spinner_stacks(ws.path / "out.folded") > 20
         with running(ws, "classes", public_java()) as jvm:
             refused(ws, jvm.pid, "belongs to user 0", jitagent=[*nobody, "bin/jitagent"])
 
@@ -217,7 +216,7 @@ def test_root_records_a_user_who_cannot_read_the_agent(working_perf, classes):
         for _ in range(2):
             with recording(ws, jvm.pid, jitagent=[jitagent]):
                 spin(jvm, 200)
-            assert samples_with(ws.path / "out.folded", *SPINNER_CHAIN[1:]) > 50
+            assert whole_spinner_stacks(ws.path / "out.folded") > 50
         (copy,) = mapped(jvm.pid, r"/libjitagent\.so")
         assert not Path(copy).parent.exists()
         assert list((ws.path / "dumps").iterdir()) == []
@@ -233,11 +232,11 @@ def test_a_jvm_in_a_container_is_recorded_up_to_its_end(perf, jdk, classes):
         pid = int(Path(f"/proc/{outer.pid}/task/{outer.pid}/children").read_text())
         with recording(ws, pid, jitagent=["bin/jitagent"]):
             spin(outer, 400)
-        assert samples_with(ws.path / "out.folded", "JavaMain") > 20
+        assert whole_spinner_stacks(ws.path / "out.folded") > 20
         assert not list(Path(f"/proc/{pid}/root/tmp").glob("jit*"))
 
         with ws.start(["bin/jitagent", "record", "-p", pid, "-o", "end.folded"]) as recorder:
             assert "Ctrl-C" in recorder.stderr.readline()
             outer.communicate("400\n")
             assert recorder.wait(60) == 0
-        assert samples_with(ws.path / "end.folded", "long Spinner.inner(long)") > 20
+        assert whole_spinner_stacks(ws.path / "end.folded") > 20

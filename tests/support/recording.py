@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -14,7 +15,7 @@ from needs import require, require_program
 from workspace import Workspace
 
 NOBODY = 65534
-SPINNER_CHAIN = ["void Spinner.main(java.lang.String[])", "void Spinner.outer(long)", "long Spinner.inner(long)"]
+SPINNER_LEAF = "long Spinner.inner(long)"
 
 
 def spin(spinner: "subprocess.Popen[str]", milliseconds: int) -> None:
@@ -25,10 +26,15 @@ def spin(spinner: "subprocess.Popen[str]", milliseconds: int) -> None:
     assert spinner.stdout.readline() == "done\n"
 
 
-def samples_with(folded: Path, *frames: str) -> int:
-    """Counts the samples whose stacks hold these frames, one calling the next."""
+def samples_matching(folded: Path, pattern: str) -> int:
     rows = [line.rsplit(" ", 1) for line in folded.read_text().splitlines()]
-    return sum(int(count) for stack, count in rows if ";".join(["", *frames, ""]) in f";{stack};")
+    return sum(int(count) for stack, count in rows if re.search(pattern, stack))
+
+
+def whole_spinner_stacks(folded: Path) -> int:
+    """Counts the samples that lead from Java's entry through every level of Spinner's recursion."""
+    chain = ";".join(["long Spinner.descend(int, long)"] * 6 + [SPINNER_LEAF])
+    return samples_matching(folded, f"call_stub;.*;{re.escape(chain)}")
 
 
 def wait_for(condition: Callable[[], object]) -> None:

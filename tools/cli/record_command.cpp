@@ -112,7 +112,8 @@ class RecordCommand : public Command {
         const profile::Profile profile = load(work, output.format);
         if (&output == &outputs_.front()) summarise(profile);
         exporter::write_profile(profile, output.format, output.path, export_options_);
-        hints.push_back(exporter::viewing_hint(output.format, output.path));
+        hints.push_back(fmt::format("wrote {}. {}", output.path,
+                                    exporter::viewing_hint(output.format, output.path)));
       } catch (const Error& error) {
         print_error(error);
         succeeded = false;

@@ -99,7 +99,7 @@ bool is_starting(const Target& target) {
   const auto counters = counters_of(target);
   const auto started = counters.find("sun.rt.createVmEndTime");
   if (started != counters.end()) return started->second == "0";
-  return !target.has_thread("Signal Dispatcher") && !target.has_thread("Attach Listener") &&
+  return (target.status("Name") == "java" || target.has_thread("VM Thread")) &&
          !target.has_thread("Service Thread");
 }
 

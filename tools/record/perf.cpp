@@ -30,32 +30,47 @@ bool is_privileged(const std::string& program) {
 
 }  // namespace
 
-Words perf_record_arguments(const Settings& settings, const std::string& event, Stacks stacks,
-                            pid_t pid, bool tuned) {
+Words perf_record_arguments(const Settings& settings, const Sampling& sampling, Stacks stacks,
+                            pid_t pid) {
   const Words& extra = settings.perf_arguments;
   const bool unwind = stacks == Stacks::kUnwind;
-  Words arguments;
-  const auto add = [&](const Words& words) {
-    arguments.insert(arguments.end(), words.begin(), words.end());
+  Words arguments = {
+      "--clockid=monotonic",  // the dumps' clock
+      "--no-buildid-cache",   // no copies of binaries in ~/.debug
+      "--no-bpf-event",       // watching for those delays perf's exit by a second
+      "--proc-map-timeout=10000",
   };
-
-  // The dumps' clock, and no copies of binaries in ~/.debug.
-  add({"-k", "1", "-N", "--proc-map-timeout", "10000"});
-  if (!has_option(extra, "-a", "--all-cpus")) add({"-p", std::to_string(pid)});
+  if (!has_option(extra, "-a", "--all-cpus")) arguments.push_back(fmt::format("--pid={}", pid));
   if (!settings.event.empty() || !has_option(extra, "-e", "--event")) {
-    add({"-e", settings.event.empty() ? event : settings.event});
+    arguments.push_back("--event=" +
+                        (settings.event.empty() ? default_event(sampling) : settings.event));
   }
   if (settings.frequency || !has_option(extra, "-c", "--count")) {
     const uint32_t usual = unwind ? kUnwindFrequency : kFramePointerFrequency;
-    add({"-F", std::to_string(settings.frequency.value_or(usual))});
+    arguments.push_back(fmt::format("--freq={}", settings.frequency.value_or(usual)));
   }
-  add({"--call-graph", unwind ? "dwarf,32768" : "fp"});
-  if (tuned) add({"--no-bpf-event"});  // watching for those delays perf's exit by a second
-  if (tuned && unwind) {
-    add({"-z", "-m", std::to_string(lockable_pages(kUnwindBufferBytes / getpagesize()))});
+  arguments.emplace_back(unwind ? "--call-graph=dwarf,32768" : "--call-graph=fp");
+  // Recent kernels refuse a request for their own frames even on an event that excludes them.
+  if (!sampling.kernel_code) arguments.emplace_back("--user-callchains");
+  if (unwind) {
+    arguments.emplace_back("--compression-level=1");
+    arguments.push_back(
+        fmt::format("--mmap-pages={}", lockable_pages(kUnwindBufferBytes / getpagesize())));
   }
-  add(extra);
+  arguments.insert(arguments.end(), extra.begin(), extra.end());
   return arguments;
+}
+
+// A perf before 5.3 lacks some of these, one built without zstd cannot compress, and another perf
+// of this user may hold the memory that we counted on.
+bool drop_refused_argument(Words& arguments, std::string_view complaint) {
+  const auto drop = [&](const std::string& name) {
+    return std::erase_if(arguments, [&](auto& word) { return word.starts_with("--" + name); }) > 0;
+  };
+  for (const std::string name : {"no-bpf-event", "user-callchains", "compression-level"}) {
+    if (contains(complaint, "unknown option `" + name)) return drop(name);
+  }
+  return contains(complaint, "error mapping pages") && drop("mmap-pages");
 }
 
 std::string require_perf(const std::string& name) {
@@ -94,15 +109,13 @@ Perf::~Perf() {
 }
 
 void Perf::start(pid_t pid, Stacks stacks, const std::string& output) {
-  for (const bool tuned : {true, false}) {
-    Words command = perf_record_arguments(settings_, default_event(sampling_), stacks, pid, tuned);
-    command.insert(command.begin(), {program_, "record", "-o", output});
-    if (try_start(std::move(command))) return;
+  Words command = perf_record_arguments(settings_, sampling_, stacks, pid);
+  command.insert(command.begin(), {program_, "record", "--output=" + output});
+  while (!try_start(command)) {
+    const std::string complaint = messages_->text();
+    if (drop_refused_argument(command, complaint)) continue;
+    throw Error("perf could not start recording", complaint.substr(0, complaint.find(" Usage:")));
   }
-  // After a bad option perf prints pages of usage.
-  Words lines = split(messages_->text(), "\n");
-  lines.resize(std::min<size_t>(lines.size(), 12));
-  throw Error("perf could not start recording", join(lines, "\n"));
 }
 
 // Beside its target, perf runs a command of its own once its events are on, and records until that

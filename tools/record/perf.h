@@ -40,9 +40,11 @@ class Perf {
   FileDescriptor lifeline_;
 };
 
-// The arguments of `perf record`, given the event to use unless the settings name one. `tuned` adds
-// those that a perf before 5.2, or one built without zstd, refuses.
-Words perf_record_arguments(const Settings& settings, const std::string& event, Stacks stacks,
-                            pid_t pid, bool tuned);
+// The arguments of `perf record`, each option with its value in one word.
+Words perf_record_arguments(const Settings& settings, const Sampling& sampling, Stacks stacks,
+                            pid_t pid);
+
+// Removes the argument that perf complains of, if we can do without it. Returns whether it did.
+bool drop_refused_argument(Words& arguments, std::string_view complaint);
 
 }  // namespace jitagent::record

@@ -13,8 +13,8 @@
 namespace jitagent::record {
 namespace {
 
-std::string perf_line(const Settings& settings, Stacks stacks, bool tuned = true) {
-  return " " + join(perf_record_arguments(settings, "cpu-clock:u", stacks, 42, tuned), " ") + " ";
+std::string perf_line(const Settings& settings, Stacks stacks, const Sampling& sampling = {}) {
+  return join(perf_record_arguments(settings, sampling, stacks, 42), " ");
 }
 
 bool has_frame_pointers(const std::string& command_line, const Words& environment = {}) {
@@ -42,23 +42,34 @@ std::string counter(const std::string& name, char type, const std::string& value
   return entry;
 }
 
-TEST_CASE("perf gets the dumps' clock, and what suits the way of getting stacks") {
+TEST_CASE("perf gets the dumps' clock, and what suits the kernel and the way of getting stacks") {
   const std::string plain = perf_line({}, Stacks::kFramePointers);
-  for (const char* part : {" -k 1 ", " -p 42 ", " -e cpu-clock:u ", " -F 999 ", " fp "}) {
+  for (const char* part : {"--clockid=monotonic", "--pid=42", "--event=cpu-clock:u", "--freq=999",
+                           "--call-graph=fp", "--user-callchains"}) {
     CHECK(contains(plain, part));
   }
-  const std::string unwinding = perf_line({}, Stacks::kUnwind);
-  for (const char* part : {" dwarf,32768 ", " -F 199 ", " -z "}) CHECK(contains(unwinding, part));
-  const std::string for_old_perf = perf_line({}, Stacks::kUnwind, false);
-  for (const char* part : {" -z ", " --no-bpf-event "}) CHECK_FALSE(contains(for_old_perf, part));
+  const std::string unwinding = perf_line({}, Stacks::kUnwind, {.kernel_code = true});
+  for (const char* part : {"dwarf,32768", "--freq=199", "--compression-level"}) {
+    CHECK(contains(unwinding, part));
+  }
+  CHECK_FALSE(contains(unwinding, "--user-callchains"));
 }
 
 TEST_CASE("perf arguments replace the defaults that they conflict with") {
   Settings settings;
   settings.perf_arguments = {"--all-cpus", "--event=page-faults", "-c100"};
   const std::string line = perf_line(settings, Stacks::kFramePointers);
-  for (const char* part : {" -p ", " -e ", " -F "}) CHECK_FALSE(contains(line, part));
-  CHECK(line.ends_with(" --all-cpus --event=page-faults -c100 "));
+  for (const char* part : {"--pid", "cpu-clock", "--freq"}) CHECK_FALSE(contains(line, part));
+  CHECK(line.ends_with(" --all-cpus --event=page-faults -c100"));
+}
+
+TEST_CASE("only arguments that we can do without are dropped, each once") {
+  Words arguments = {"--clockid=monotonic", "--compression-level=1", "--mmap-pages=1024"};
+  CHECK_FALSE(drop_refused_argument(arguments, "  Error: unknown option `clockid=monotonic'"));
+  CHECK(drop_refused_argument(arguments, "  Error: unknown option `compression-level=1'"));
+  CHECK(drop_refused_argument(arguments, "Permission error mapping pages."));
+  CHECK_FALSE(drop_refused_argument(arguments, "Permission error mapping pages."));
+  CHECK(arguments == Words{"--clockid=monotonic"});
 }
 
 TEST_CASE("the event follows what the machine offers") {

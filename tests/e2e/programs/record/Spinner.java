@@ -12,11 +12,16 @@ public class Spinner {
         return x;
     }
 
+    // Recursion gives compiled frames that no compiler inlines away.
+    static long descend(int depth, long x) {
+        return (depth == 1 ? inner(x) : descend(depth - 1, x)) + 1;
+    }
+
     static void outer(long milliseconds) {
         ThreadMXBean threads = ManagementFactory.getThreadMXBean();
         long end = threads.getCurrentThreadCpuTime() + milliseconds * 1000000;
         while (threads.getCurrentThreadCpuTime() < end) {
-            for (int i = 0; i < 20; i++) sink = inner(sink + i);
+            for (int i = 0; i < 20; i++) sink = descend(6, sink + i);
         }
     }
 
