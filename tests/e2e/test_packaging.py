@@ -126,10 +126,8 @@ def test_the_main_job_runs_from_a_package(perf, jdk, compile_java, generator):
 def test_the_demo_shows_names_and_lines_and_leaves_a_flame_graph(perf, prefix):
     require_program("javac")
     result = perf.run([SOURCE / "examples/demo", "results"], {"JITAGENT_BUILD": str(prefix)})
-    out = result.stdout
     assert "Demo.isPrime" in result.stderr
-    assert re.search(r"% .*Demo\.(isPrime|countPrimes)\(int\)", out)
-    assert re.search(r"% +Demo\.java:\d+", out)
+    assert re.search(r"% +Demo\.java:\d+ .*Demo\.(isPrime|countPrimes)\(int\)", result.stdout)
     assert (perf.path / "results/profile.html").read_text().startswith("<!doctype html>")
     assert sorted(os.listdir(perf.path / "results")) == ["classes", "profile.html"]
 
