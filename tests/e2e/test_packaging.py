@@ -127,7 +127,8 @@ def test_the_demo_shows_names_and_lines_and_leaves_a_flame_graph(perf, prefix):
     require_program("javac")
     result = perf.run([SOURCE / "examples/demo", "results"], {"JITAGENT_BUILD": str(prefix)})
     assert "Demo.isPrime" in result.stderr
-    assert re.search(r"% +Demo\.java:\d+ .*Demo\.(isPrime|countPrimes)\(int\)", result.stdout)
+    assert re.search(r"% .*Demo\.(isPrime|countPrimes)\(int\)", result.stdout)
+    assert re.search(r"\d\.\d\d Demo\.java:\d+", result.stdout)
     assert (perf.path / "results/profile.html").read_text().startswith("<!doctype html>")
     assert sorted(os.listdir(perf.path / "results")) == ["classes", "profile.html"]
 
