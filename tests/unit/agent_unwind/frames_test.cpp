@@ -242,6 +242,14 @@ TEST_CASE("code that does not add up gets no rules") {
   CHECK(rules_of(OP_CODE_INTERPRETER, "55 48 8b ec c9 c3").empty());
 }
 
+TEST_CASE("dead code does not spoil the paths that it joins") {
+  // As C2's String.compareTo: push rcx; jne L; pop rax; jmp done; (dead) jmp L; L: pop rcx; done:
+  const Rules rules =
+      rules_of(OP_CODE_COMPILED, "55 48 83 ec 10  51 75 05 58 eb 03 eb 00 59  48 83 c4 10 5d c3");
+  CHECK(rule_at(rules, 13) == rsp_frame(40));
+  CHECK(rule_at(rules, 14) == rsp_frame(32));
+}
+
 TEST_CASE("rules end where the way to the caller is lost") {
   // nop; sub rsp, rax; call rbx; hlt
   const Rules rules = rules_of(OP_CODE_STUB, "90 48 2b e0 ff d3 f4");

@@ -1,6 +1,7 @@
 #include "agent/jvmti/unwind/x86_64/tracer.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace jitagent::jvmti::unwind::x86_64 {
 namespace {
@@ -78,6 +79,13 @@ Tracer::StateId Tracer::join(StateId a, StateId b) {
   return remember(both);
 }
 
+bool Tracer::disagree(StateId a, StateId b) const {
+  if (a == b || b == kUnreached) return false;
+  FrameState both = states_[a];
+  both.intersect(states_[b]);
+  return !both.is_known();
+}
+
 Tracer::StateId Tracer::state_at(uint32_t offset) const {
   const auto next = std::upper_bound(changes_.begin(), changes_.end(), offset,
                                      [](uint32_t at, const Change& c) { return at < c.begin; });
@@ -99,6 +107,7 @@ void Tracer::sweep() {
   for (uint32_t offset = 0; offset < code_.size();) {
     note(offset, kUnreached);
     StateId id = kUnreached;
+    guessing_ = false;
     offset = find_start(offset, id);
     if (offset < code_.size()) offset = trace_from(offset, id);
   }
@@ -123,6 +132,7 @@ uint32_t Tracer::find_start(uint32_t offset, StateId& id) {
     if (instruction.operation != Operation::kNop) {
       // What a jump skips is as a rule part of a loop around its target.
       id = jumped_over_ != kUnreached ? jumped_over_ : body_;
+      guessing_ = true;
       break;
     }
     offset += instruction.length;
@@ -144,6 +154,7 @@ uint32_t Tracer::trace_from(uint32_t offset, StateId id) {
     }
     if (arrivals_[offset] != kUnreached) {
       ++arrivals_met_;
+      if (std::exchange(guessing_, false) && disagree(id, arrivals_[offset])) id = kUnreached;
       note(offset, id = join(id, arrivals_[offset]));
     }
     const uint32_t next = offset + instruction.length;
@@ -182,10 +193,7 @@ uint32_t Tracer::trace_from(uint32_t offset, StateId id) {
 // A call that never returns may be followed by anything, so all other evidence counts for more.
 Tracer::StateId Tracer::resume_after_call(uint32_t offset, StateId id) {
   if (const StateId arrival = arrivals_[offset]; arrival != kUnreached) {
-    if (arrival == id) return id;
-    FrameState both = states_[id];
-    both.intersect(states_[arrival]);
-    return both.is_known() ? id : arrival;
+    return disagree(id, arrival) ? arrival : id;
   }
   const std::optional<FrameState> entry = conventions_.entry_at(code_, offset, body());
   return entry ? remember(*entry) : id;
@@ -211,6 +219,8 @@ Tracer::StateId Tracer::call(uint32_t offset, const Instruction& instruction, St
 void Tracer::branch(uint32_t offset, const Instruction& instruction, StateId id) {
   const int64_t target = int64_t{offset} + instruction.length + instruction.value;
   if (target < 0 || static_cast<uint64_t>(target) >= code_.size()) return;
+  // C2's intrinsics leave dead code behind, which joins live code with whatever state was guessed.
+  if (guessing_ && disagree(id, arrivals_[target])) return;
   if (target <= offset) {
     const StateId assumed = state_at(static_cast<uint32_t>(target));
     if (assumed != kUnreached && join(assumed, id) == assumed) return;

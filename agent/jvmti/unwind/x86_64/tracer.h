@@ -62,6 +62,7 @@ class Tracer {
   StateId remember(const FrameState& state);
   StateId after(StateId id, const Instruction& instruction);
   StateId join(StateId a, StateId b);
+  bool disagree(StateId a, StateId b) const;
   StateId state_at(uint32_t offset) const;
   void note(uint32_t offset, StateId id);
 
@@ -82,6 +83,7 @@ class Tracer {
   size_t arrivals_met_ = 0;
   StateId body_ = kUnreached;
   StateId jumped_over_ = kUnreached;  // set while the latest trace has ended in a jump ahead
+  bool guessing_ = false;             // the state is a stray's, and no branch has borne it out yet
   bool consistent_ = true;
   bool settled_ = false;
 };
