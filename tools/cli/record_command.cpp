@@ -38,7 +38,7 @@ class RecordCommand : public Command {
                  "What to sample (default: cycles where they are counted, else cpu-clock)");
     syntax
         .custom(
-            "--stacks", "fp|unwind",
+            "--stacks", "MODE",
             [this](const std::string& text) {
               settings_.stacks =
                   text == "fp" ? record::Stacks::kFramePointers : record::Stacks::kUnwind;

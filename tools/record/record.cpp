@@ -179,18 +179,19 @@ Recording record_command(const Words& command, const Settings& settings, const W
     return {.exists = false, .exit_status = error_number == ENOENT ? 127 : 126};
   }
 
-  const auto wait_until = [&](std::optional<double> deadline) {
-    while (!child.has_ended() && !has_passed(deadline)) {
-      const auto signal = signals.next(deadline);
-      if (signal && !signal->from_terminal) child.send(signal->number);
-    }
+  const auto pass_on_a_signal = [&](std::optional<double> deadline) {
+    const auto signal = signals.next(deadline);
+    if (signal && !signal->from_terminal) child.send(signal->number);
   };
-  wait_until(deadline_of(settings));
+  const std::optional<double> deadline = deadline_of(settings);
+  while (!child.has_ended() && !perf.has_ended() && !has_passed(deadline))
+    pass_on_a_signal(deadline);
+  const bool is_early = has_passed(deadline);
   const bool is_whole = stop_perf(perf);
-  if (!child.has_ended() && !settings.quiet) {
+  if ((is_early || !is_whole) && !child.has_ended() && !settings.quiet) {
     tell("sampling has ended; the profile is written when the command ends");
   }
-  wait_until({});
+  while (!child.has_ended()) pass_on_a_signal({});
   return {.is_whole = is_whole, .exit_status = child.exit_status()};
 }
 
