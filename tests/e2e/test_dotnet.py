@@ -269,3 +269,17 @@ def test_jitagent_records_dotnet_and_exports_it_to_firefox(perf, sdk, app, other
     assert any(name.startswith("void System.Numerics.BigIntegerCalculator.") for name in names)
     for name, mark in ((HOT, "hot"), (KINDS["async"], "async")):
         assert max((leaf for leaf in leaves if leaf[0] == name), key=leaves.get) == (name, marked_line(mark))
+
+
+def test_jitagent_falls_back_to_the_runtimes_dump_where_profilers_are_forbidden(perf, sdk, app):
+    env = sdk.env | {"DOTNET_EnableDiagnostics": "0"}
+    result = perf.run([machine.JITAGENT, "record", "-o", "out.folded", "--", sdk.program, app, "tiers"], env)
+    assert "DOTNET_EnableDiagnostics=0" in result.stderr
+    assert "[App] " in (perf.path / "out.folded").read_text()
+
+
+def test_jitagent_records_a_running_process_that_has_the_agent(perf, sdk, app):
+    with perf.start([sdk.program, app, "spin"], sdk.env | dotnet.agent_env()) as process:
+        assert process.stdout.readline() == "warm\n"
+        assert HOT in perf.run([machine.JITAGENT, "record", "-p", process.pid, "-d", "0.5"]).stderr
+        assert "cannot attach" in perf.run([machine.JITAGENT, "attach", process.pid], check=False).stderr
