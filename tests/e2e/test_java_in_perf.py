@@ -45,7 +45,7 @@ def test_costly_inlined_callee_owns_its_samples(shop):
     print(counts)
     assert total > 500
     assert sum(n for line, n in counts.items() if re.fullmatch(r"\w+\.java:[1-9]\d*", line)) >= 0.99 * total
-    assert counts[line_of("Tax.java", "costly")] >= 0.7 * total
+    assert counts[line_of("Tax.java", "costly")] >= 0.9 * total
 
 
 def test_lines_have_package_paths_and_inline_stacks_are_kept(shop):
@@ -58,7 +58,7 @@ def test_annotate_shows_instructions_under_their_lines(shop):
     require_program("objdump")
     listing = shop.run([shop.perf, "annotate", "-i", "jit.data", "--stdio", "-l", "--symbol", TOTAL]).stdout
     costly = line_of("Tax.java", "costly")
-    assert re.search(rf"shop/{costly}\n( +\d+\.\d+ +:.*\n)*.*idiv", listing), listing
+    assert re.search(rf"shop/{costly}\n( +\d+\.\d+ +:.*\n)*.*(shr|lsr)", listing), listing
     assert re.search(rf"-----\n\n +\d+\.\d+ {costly}\n", listing), "it is not the hottest line"
 
 

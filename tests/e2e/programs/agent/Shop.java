@@ -8,7 +8,7 @@ public class Shop {
 
   static void checkout() {
     for (int i = 0; i < 50; i++) {
-      result += Prices.total(result, null, 2000);
+      result += Prices.total(result, null, 200);
       result += Prices.größe𝑥(result, null);
     }
   }
