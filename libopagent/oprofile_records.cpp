@@ -8,17 +8,21 @@ namespace {
 using namespace wire::oprofile;
 static_assert(kAlignment == 8);
 
-// opjitconv hands these to libbfd, whose architecture numbers shift between binutils versions.
-// It accepts "unknown" in all of them, and the target name alone decides the ELF class.
-constexpr uint32_t kUnknownArchitecture = 0;
+// opjitconv hands these to libbfd, which refuses a wrong or unknown architecture. Its numbers are
+// an enum that shifts when binutils drops an architecture; these are those of binutils 2.40.
+struct BfdMachine {
+  uint32_t architecture;
+  uint32_t machine;
+  const char* target;
+};
 #if defined(__x86_64__)
-constexpr char kTarget[] = "elf64-x86-64";
-#elif defined(__aarch64__)
-constexpr char kTarget[] = "elf64-littleaarch64";
+constexpr BfdMachine kBfd{8, 8, "elf64-x86-64"};
 #elif defined(__i386__)
-constexpr char kTarget[] = "elf32-i386";
+constexpr BfdMachine kBfd{8, 4, "elf32-i386"};
+#elif defined(__aarch64__)
+constexpr BfdMachine kBfd{78, 0, "elf64-littleaarch64"};
 #else
-constexpr char kTarget[] = "default";
+constexpr BfdMachine kBfd{0, 0, "default"};
 #endif
 
 constexpr size_t kEntryFields = sizeof(unsigned long) + sizeof(uint32_t);
@@ -44,11 +48,11 @@ bool shift_lines(ByteBuffer& unit, size_t offset, size_t end, uint64_t distance)
 }  // namespace
 
 void put_header(ByteBuffer& out, uint64_t timestamp) {
-  constexpr size_t kSize = sizeof(FileHeader) + sizeof kTarget;
-  out.put(FileHeader{kMagic, kVersion, kSize + padding_to_8(kSize), kUnknownArchitecture, 0, 0,
-                     timestamp});
-  out.put_c_string(kTarget);
-  out.put_zeros(padding_to_8(kSize));
+  const size_t size = sizeof(FileHeader) + strlen(kBfd.target) + 1;
+  out.put(FileHeader{kMagic, kVersion, static_cast<uint32_t>(size + padding_to_8(size)),
+                     kBfd.architecture, kBfd.machine, 0, timestamp});
+  out.put_c_string(kBfd.target);
+  out.put_zeros(padding_to_8(size));
 }
 
 void put_function(ByteBuffer& out, const op_function& function, const LineTable& lines,
