@@ -42,15 +42,19 @@ def percent(part: int, whole: list[Sample]) -> float:
     return 100 * part / len(whole)
 
 
-def measure(case: str, jdk: machine.Jdk, perf: Path) -> list[object]:
+def record_case(ws: Workspace, case: str, jdk: machine.Jdk) -> None:
     java_flags, perf_flags = CASES[case]
+    javac = ws.javac_arguments(jdk)
+    if java_flags:
+        ws.record([jdk.java, *java_flags, *javac], *perf_flags, frequency=FREQUENCY)
+    else:
+        record_attached(ws, jdk, javac)
+
+
+def measure(case: str, jdk: machine.Jdk, perf: Path) -> list[object]:
     with scratch_workspace() as ws:
         ws.perf = perf
-        javac = ws.javac_arguments(jdk)
-        if java_flags:
-            ws.record([jdk.java, *java_flags, *javac], *perf_flags, frequency=FREQUENCY)
-        else:
-            record_attached(ws, jdk, javac)
+        record_case(ws, case, jdk)
         inject = cost_of(ws, [perf, "inject", "--jit", "-i", "perf.data", "-o", "jit.data"])
         script = cost_of(ws, [perf, "script", "--no-inline", "-i", "jit.data"])
         samples = [s for s in ws.samples() if s.thread == "java" and s.stack and s.stack[0].generated]

@@ -1,4 +1,4 @@
-"""Stock perf unwinds through generated code, with no JVM flag for stacks."""
+"""Stock perf and jitagent unwind through generated code, with no JVM flag for stacks."""
 
 import collections
 import platform
@@ -8,6 +8,7 @@ import shutil
 import pytest
 
 import machine
+from exported import exported_samples
 from jitdump import read_dump
 from needs import require, require_jdk, require_program
 from stacks import DWARF, build_chain, chain_flags, reaches_root, recording_of
@@ -146,17 +147,22 @@ def check_chain(samples):
     assert {"c1Callback", "c2Catcher", "c2Leaves", ADAPTER} <= {node for path in paths for node in path}
 
 
+def check_both_unwinders(perf, samples_of_perf):
+    check_chain(samples_of_perf)
+    check_chain([sample for sample in exported_samples(perf, "--no-inline") if sample.thread == "java"])
+
+
 @pytest.mark.parametrize("flag", ["-XX:-PreserveFramePointer", "-XX:+PreserveFramePointer"])
 def test_every_frame_of_a_known_chain_is_right(perf, each_jdk, chain, flag):
-    check_chain(record_chain(perf, each_jdk, chain, flag))
+    check_both_unwinders(perf, record_chain(perf, each_jdk, chain, flag))
 
 
 def test_stacks_are_whole_after_attaching(perf, each_jdk, chain):
-    check_chain(record_chain(perf, each_jdk, chain, attach=True))
+    check_both_unwinders(perf, record_chain(perf, each_jdk, chain, attach=True))
 
 
 def test_stacks_are_whole_with_zgc(perf, chain):
-    check_chain(record_chain(perf, require_jdk(25), chain, "-XX:+UseZGC", "-Xmx64m"))
+    check_both_unwinders(perf, record_chain(perf, require_jdk(25), chain, "-XX:+UseZGC", "-Xmx64m"))
 
 
 def test_conda_forges_perf_unwinds_too(perf, jdk, chain):

@@ -28,10 +28,6 @@ Expression slot(int64_t cfa_offset) {
           {DW_OP_deref}};
 }
 
-Rules frameless() {
-  return {{{DW_OP_bregx, kRsp, 8}}, slot(-8), {}};
-}
-
 // The caller's rbp lies at `base` + `depth`. Where other registers were saved, nobody knows.
 Rules framed(uint8_t base, uint64_t depth = 0) {
   Rules rules = {{{DW_OP_bregx, base, depth + 16}}, slot(-8), {{kRbp, slot(-16)}}};
@@ -67,8 +63,17 @@ std::optional<Rules> follow_prologue(Bytes code, size_t push_offset, uint64_t of
                      (take("\x48\x8d\x6c\x24", 1) && reader.u8() == depth) ||
                      (take("\x48\x8d\xac\x24", 4) && reader.u32() == depth);
   if (!links) return std::nullopt;
-  if (offset <= push_offset) return frameless();
+  if (offset <= push_offset) return frameless_rules();
   return offset < reader.file_offset() ? framed(kRsp, depth_at_offset) : framed(kRbp);
+}
+
+std::optional<Rules> follow_first_prologue(Bytes code, uint64_t window_size, uint64_t offset) {
+  const std::string_view window = as_text(code).substr(0, window_size);
+  for (size_t push = window.find(kPushRbp); push != std::string_view::npos;
+       push = window.find(kPushRbp, push + 1)) {
+    if (auto rules = follow_prologue(code, push, offset)) return rules;
+  }
+  return std::nullopt;
 }
 
 // Bytes that only look like `pop rbp` cost a stack; missing a real one would skip a caller.
@@ -80,23 +85,33 @@ bool may_have_popped_rbp(std::string_view code, uint64_t offset) {
 
 }  // namespace
 
+Rules frameless_rules() {
+  return {{{DW_OP_bregx, kRsp, 8}}, slot(-8), {}};
+}
+
+bool has_frame_pointer_prologue(Bytes code) {
+  return follow_first_prologue(code, code.size(), 0).has_value();
+}
+
 std::optional<Rules> frame_pointer_rules(const UntabledCode& function) {
   const std::string_view code = as_text(function.code);
   const uint64_t offset = function.offset;
   if (function.interrupted && offset < code.size()) {
-    if (kReturns.find(code[offset]) != std::string_view::npos) return frameless();
+    if (kReturns.find(code[offset]) != std::string_view::npos) return frameless_rules();
     if (may_have_popped_rbp(code, offset)) return std::nullopt;
   }
 
   // A call that seems to come before the prologue shows that it is some other entry's.
-  const std::string_view window =
-      code.substr(0, function.interrupted ? kPrologueWindow : std::min<uint64_t>(kPrologueWindow, offset));
-  for (size_t push = window.find(kPushRbp); push != std::string_view::npos;
-       push = window.find(kPushRbp, push + 1)) {
-    if (auto rules = follow_prologue(function.code, push, offset)) return rules;
-  }
-  if (function.vouched_for || code.starts_with(kCopyFrameLink)) return framed(kRbp);
-  return std::nullopt;
+  const uint64_t window_size =
+      function.interrupted ? kPrologueWindow : std::min<uint64_t>(kPrologueWindow, offset);
+  if (auto rules = follow_first_prologue(function.code, window_size, offset)) return rules;
+  if (code.starts_with(kCopyFrameLink)) return framed(kRbp);
+  if (!function.vouched_for) return std::nullopt;
+  // V8's builtins build a frame late or never, and its baseline code has another routine do it.
+  Rules rules = framed(kRbp);
+  rules.may_be_frameless =
+      function.interrupted && !has_frame_pointer_prologue(as_bytes(code.substr(0, offset)));
+  return rules;
 }
 
 }  // namespace jitagent::unwind

@@ -21,6 +21,7 @@ struct Rules {
   Expression return_address;            // empty: the table says that there is none
   std::vector<RegisterRule> registers;  // any other is as the calling convention leaves it
   bool signal_frame = false;            // the caller was interrupted, and made no call
+  bool may_be_frameless = false;        // it is, if a return address is on top of the stack
 };
 
 // From an ELF file's .eh_frame, or else its .debug_frame.
@@ -34,8 +35,12 @@ struct UntabledCode {
   Bytes code;
   uint64_t offset = 0;
   bool interrupted = false;  // `offset` is an instruction's start, not a place inside a call
-  bool vouched_for = false;  // its runtime says that rbp is always a frame pointer
+  bool vouched_for = false;  // rbp is a frame pointer even if no prologue shows it
 };
+
+bool has_frame_pointer_prologue(Bytes code);
+// As just after a call.
+Rules frameless_rules();
 
 // Nothing unless rbp is known to point at the function's frame: a guess would invent callers.
 std::optional<Rules> frame_pointer_rules(const UntabledCode& function);

@@ -17,6 +17,12 @@ Ending why_unknown(const Value& value, const StackCopy& stack) {
   return past_copy ? Ending::kStackCopy : Ending::kImplausible;
 }
 
+bool has_return_address_on_top(const StackCopy& stack, AddressSpace& space) {
+  if (stack.bytes.size() < sizeof(uint64_t)) return false;
+  const auto code = space.find(ByteReader(stack.bytes, {}, 0, stack.swapped).u64() - 1);
+  return code && (code->function != nullptr || code->image != nullptr);
+}
+
 Bytes code_of(const symbols::ElfFile& file, const symbols::Symbol& symbol) {
   size_t file_size = 0;
   const char* contents = elf_rawfile(file.elf(), &file_size);
@@ -60,7 +66,11 @@ Ending Unwinder::unwind(const Registers& sampled, const StackCopy& stack, Addres
     const std::optional<Rules>& rules = rules_at(*code, interrupted);
     if (!rules) return is_native ? Ending::kNoRule : Ending::kNoJitRule;
     if (rules->return_address.empty()) return is_native ? Ending::kRoot : Ending::kNoJitRule;
-    if (const auto ending = step(*rules, stack, interrupted, registers)) return *ending;
+    const bool frameless =
+        chain.size() == 1 && rules->may_be_frameless && has_return_address_on_top(stack, space);
+    if (const auto ending =
+            step(frameless ? frameless_rules() : *rules, stack, interrupted, registers))
+      return *ending;
     interrupted = rules->signal_frame;
   }
   return Ending::kImplausible;
@@ -125,9 +135,13 @@ std::optional<Rules> Unwinder::find_jit_rules(const Code& code, bool interrupted
     }
   }
   if (machine_.elf_mach != EM_X86_64) return std::nullopt;
-  // An empty table asks for frame pointers to be followed.
-  return frame_pointer_rules(
-      {load.code, code.address, interrupted, table.has_value() || header.written_by_v8});
+  // An empty table asks for frame pointers to be followed. An interpreter is many routines in one
+  // body: it makes its calls from a frame, but may be interrupted while it builds one.
+  const bool is_interpreter = code.function->kind == dump::CodeKind::kInterpreter;
+  if (is_interpreter && interrupted) return std::nullopt;
+  const bool vouched_for = table.has_value() || header.written_by_v8 ||
+                           (is_interpreter && has_frame_pointer_prologue(load.code));
+  return frame_pointer_rules({load.code, code.address, interrupted, vouched_for});
 }
 
 }  // namespace jitagent::unwind

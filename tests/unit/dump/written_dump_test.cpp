@@ -212,7 +212,7 @@ TEST_CASE("whatever libopagent is told, the reader finds again") {
     CHECK(as_text(dump.load_of(function).code) == expected.code);
     CHECK(function.kind == expected.kind);
     CHECK((function.unload_time != kNever) == expected.ended);
-    if (format == OP_FORMAT_PERF) CHECK((stacks_of(dump, function) == expected.stacks));
+    CHECK((stacks_of(dump, function) == expected.stacks));
   }
   CHECK(unseen.empty());
 }

@@ -220,6 +220,16 @@ TEST_CASE("an empty table asks for frame pointers") {
   CHECK(scene.chain == Chain{kLeaf, kUnnamed});
 }
 
+TEST_CASE("such code has no frame yet if a return address is on top") {
+  Scene scene;
+  scene.built().unwinding("");
+  scene.add_untabled(kLeaf, from_hex("90909090"));
+  scene.add_untabled(kCaller, from_hex("554889e5"));
+  scene.set(kRbp, kSp + 8);
+  scene.unwind(kLeaf + 1, {kCaller + 9, 0, kUnnamed + 1});
+  CHECK(scene.chain == Chain{kLeaf + 1, kCaller + 8, kUnnamed});
+}
+
 TEST_CASE("on Arm the return address is in a register, or signed on the stack") {
   Scene scene("aarch64");
   scene.add_tabled(kLeaf, {});
