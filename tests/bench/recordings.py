@@ -2,14 +2,13 @@
 
 import argparse
 import contextlib
-import json
 import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-import machine
 from measure import newest_jdk, scratch_workspace
+from reports import Report
 from workspace import Workspace, agent_flag
 
 JAVAC_SAMPLES = 250_000
@@ -21,8 +20,7 @@ def add_recording_argument(parser: argparse.ArgumentParser) -> None:
 
 
 def count_samples(ws: Workspace, recording: str = "perf.data") -> int:
-    report = ws.run([machine.JITAGENT, "report", "-i", recording, "--by", "process", "--json"])
-    return int(json.loads(report.stdout)["diagnosis"]["read"])
+    return int(Report(ws, "-i", recording, "--by", "process").diagnosis["read"])
 
 
 def record_javac(ws: Workspace, samples: int) -> None:

@@ -6,6 +6,7 @@
 
 #include "tools/profile/profile.h"
 #include "tools/profile/row_index.h"
+#include "tools/profile/stack_index.h"
 
 namespace jitagent::profile {
 
@@ -18,7 +19,7 @@ class Interner {
   FunctionId function(std::string name, ImageId image);
   SymbolId symbol(const Symbol& symbol) { return symbols_.intern(symbol); }
   FrameId frame(const Frame& frame) { return frames_.intern(frame); }
-  StackId stack(StackId caller, FrameId frame) { return stacks_.intern({caller, frame}); }
+  StackId stack(StackId caller, FrameId frame) { return stacks_.intern(caller, frame); }
 
   Profile& profile() { return profile_; }
 
@@ -29,9 +30,6 @@ class Interner {
     static uint64_t hash(const Function& function);
     static uint64_t hash(const Symbol& symbol);
     static uint64_t hash(const Frame& frame);
-    static uint64_t hash(const Stack& stack) {
-      return mix(mix(0, index_of(stack.caller)), index_of(stack.frame));
-    }
     static bool same(const Image& a, const Image& b);
     static bool same(const Function& a, const Function& b);
     static bool same(const Symbol& a, const Symbol& b);
@@ -47,7 +45,7 @@ class Interner {
   RowIndex<FunctionId, Function, Traits> functions_;
   RowIndex<SymbolId, Symbol, Traits> symbols_;
   RowIndex<FrameId, Frame, Traits> frames_;
-  RowIndex<StackId, Stack, Traits> stacks_;
+  StackIndex stacks_;
 };
 
 }  // namespace jitagent::profile

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <stdexcept>
 #include <vector>
 
-#include "tools/base/error.h"
 #include "tools/profile/table.h"
 
 namespace jitagent::profile {
@@ -14,12 +14,21 @@ constexpr uint64_t mix(uint64_t hash, uint64_t value) {
   return hash ^ hash >> 32;
 }
 
+inline constexpr size_t kFirstSlotCount = 1024;
+
+// Ids have 32 bits.
+inline void check_room(size_t row_count) {
+  if (row_count > INT32_MAX) {
+    throw std::length_error("the profile is too large; take a part of it with --from and --to");
+  }
+}
+
 // Traits has `static uint64_t hash(const Row&)` and `static bool same(const Row&, const Row&)`.
 // Every row of the table must be added through the index.
 template <typename Id, typename Row, typename Traits>
 class RowIndex {
  public:
-  explicit RowIndex(Table<Id, Row>& table) : table_(table), slots_(kFirstSize, Id::kNone) {}
+  explicit RowIndex(Table<Id, Row>& table) : table_(table), slots_(kFirstSlotCount, Id::kNone) {}
 
   Id intern(const Row& row) {
     const size_t mask = slots_.size() - 1;
@@ -33,12 +42,8 @@ class RowIndex {
   }
 
  private:
-  static constexpr size_t kFirstSize = 1024;
-
   void grow() {
-    if (slots_.size() > UINT32_MAX) {
-      throw Error("the profile is too large", "Take a part of it with --from and --to.");
-    }
+    check_room(slots_.size());
     const size_t mask = 2 * slots_.size() - 1;
     slots_ = std::vector<Id>();  // so that old and new never fill memory together
     slots_.assign(mask + 1, Id::kNone);

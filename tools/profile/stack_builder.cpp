@@ -32,14 +32,24 @@ BuiltStack StackBuilder::build(const attribute::Thread& thread, ThreadRole role,
   }
   levels.resize(shared);
 
+  // In a loop of their own, the look-ups' cache misses overlap.
+  new_sites_.clear();
+  for (auto rest = frame; rest != innermost_first.rend(); ++rest) {
+    new_sites_.push_back(
+        site_index_.intern({rest->address, thread.process->index, rest->mode, role}));
+  }
+
   Level level = levels.empty() ? Level() : levels.back();
-  for (; frame != innermost_first.rend(); ++frame) {
-    const Site& site = site_at(*thread.process, role, *frame, time_ns);
+  for (const SiteId id : new_sites_) {
+    Site& site = sites_[id];
+    if (site.frame_count == 0 || !site.validity.contains(time_ns)) {
+      locate(site, *thread.process, time_ns);
+    }
     StackId stack = level.built.stack;
     for (uint32_t i = 0; i < site.frame_count; ++i) {
       stack = interner_.stack(stack, site_frames_[site.first_frame + i]);
     }
-    level.frame = *frame;
+    level.frame = *frame++;
     level.validity.narrow_to(site.validity);
     level.built = {stack, extended(level.built.rooting, site.kind), site.problem, site.late};
     levels.push_back(level);
@@ -47,21 +57,16 @@ BuiltStack StackBuilder::build(const attribute::Thread& thread, ThreadRole role,
   return level.built;
 }
 
-const StackBuilder::Site& StackBuilder::site_at(const attribute::Process& process, ThreadRole role,
-                                                const MachineFrame& frame, uint64_t time_ns) {
-  Site& site = sites_[site_index_.intern({frame.address, process.index, frame.mode, role})];
-  if (site.frame_count != 0 && site.validity.contains(time_ns)) return site;
-
+void StackBuilder::locate(Site& site, const attribute::Process& process, uint64_t time_ns) {
   site.validity = {};
   const Location location =
-      locator_.locate(process, frame.mode, frame.address, time_ns, site.validity);
+      locator_.locate(process, site.mode, site.address, time_ns, site.validity);
   site.kind = location.kind;
   site.problem = location.problem;
   site.late = location.late;
   site.first_frame = site_frames_.size();
-  namer_.append_frames(location, frame.address, role, site_frames_);
+  namer_.append_frames(location, site.address, site.role, site_frames_);
   site.frame_count = site_frames_.size() - site.first_frame;
-  return site;
 }
 
 }  // namespace jitagent::profile

@@ -66,8 +66,7 @@ class StackBuilder {
     BuiltStack built;
   };
 
-  const Site& site_at(const attribute::Process& process, ThreadRole role, const MachineFrame& frame,
-                      uint64_t time_ns);
+  void locate(Site& site, const attribute::Process& process, uint64_t time_ns);
 
   attribute::Locator& locator_;
   FrameNamer& namer_;
@@ -75,6 +74,7 @@ class StackBuilder {
   Table<SiteId, Site> sites_;
   RowIndex<SiteId, Site, SiteTraits> site_index_{sites_};
   std::vector<FrameId> site_frames_;
+  std::vector<SiteId> new_sites_;
   std::vector<std::vector<Level>> last_stacks_;  // by thread
 };
 
