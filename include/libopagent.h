@@ -60,6 +60,13 @@ int op_get_dump_path(op_agent_t hdl, char* buffer, size_t buffer_size);
  */
 int op_move_native_code(op_agent_t hdl, uint64_t old_vma, uint64_t new_vma);
 
+/*
+ * op_unload_native_code for a VM that reports late. `end_time_ns` is a CLOCK_MONOTONIC time after
+ * which the code has not run; the next owner's start_time_ns may reach back to it. 0: now.
+ * Ownership, threads and failure: as op_unload_native_code.
+ */
+int op_unload_native_code_at(op_agent_t hdl, uint64_t vma, uint64_t end_time_ns);
+
 enum op_code_kind {
   OP_CODE_COMPILED = 0, /* a function of the profiled program */
   OP_CODE_INTERPRETER = 1,

@@ -84,6 +84,10 @@ int write_function(op_agent_t handle, const op_function& function) {
   return with_writer(handle, [&](Writer& writer) { return writer.write_function(function); });
 }
 
+int unload(op_agent_t handle, uint64_t vma, uint64_t end_time_ns) {
+  return with_writer(handle, [&](Writer& writer) { return writer.unload(vma, end_time_ns); });
+}
+
 }  // namespace
 }  // namespace jitagent::opagent
 
@@ -156,8 +160,11 @@ OP_EXPORT int op_write_debug_line_info(op_agent_t hdl, const void* code, size_t 
 }
 
 OP_EXPORT int op_unload_native_code(op_agent_t hdl, uint64_t vma) {
-  return c_result(
-      [&] { return with_writer(hdl, [&](Writer& writer) { return writer.unload(vma); }); });
+  return c_result([&] { return unload(hdl, vma, 0); });
+}
+
+OP_EXPORT int op_unload_native_code_at(op_agent_t hdl, uint64_t vma, uint64_t end_time_ns) {
+  return c_result([&] { return unload(hdl, vma, end_time_ns); });
 }
 
 OP_EXPORT int op_move_native_code(op_agent_t hdl, uint64_t old_vma, uint64_t new_vma) {

@@ -25,7 +25,7 @@ LiveCode::Entry* LiveCode::last_starting_in_or_below(uint64_t vma, uint64_t size
 void LiveCode::evict(uint64_t vma, uint64_t size, uint64_t now_ns) {
   while (const Entry* entry = last_starting_in_or_below(vma, size)) {
     if (entry->address < vma) break;
-    remove(entry->address, now_ns);
+    remove(entry->address, now_ns, now_ns);
   }
 }
 
@@ -36,22 +36,22 @@ bool LiveCode::add(uint64_t vma, const StoredUnit& unit) {
   return true;
 }
 
-void LiveCode::remove(uint64_t vma, uint64_t now_ns) {
+void LiveCode::remove(uint64_t vma, uint64_t end_ns, uint64_t now_ns) {
   const StoredUnit& unit = *units_.find(vma);
   const uint64_t* copied_to = vma_by_pointer_.find(unit.code_pointer);
   if (copied_to != nullptr && *copied_to == vma) vma_by_pointer_.erase(unit.code_pointer);
-  remember_freed({vma, vma + unit.code_size, now_ns});
+  remember_freed({vma, vma + unit.code_size, end_ns, now_ns});
   units_.erase(vma);
 }
 
 void LiveCode::remember_freed(const FreedRange& range) {
   if (freed_.size() == kFreedRangesKept) {
     constexpr size_t kDropped = kFreedRangesKept / 2;
-    known_since_ns_ = std::max(known_since_ns_, freed_[kDropped - 1].time_ns);
+    known_since_ns_ = std::max(known_since_ns_, freed_[kDropped - 1].reported_ns);
     std::copy(freed_.begin() + kDropped, freed_.end(), freed_.begin());
     freed_.truncate(kFreedRangesKept - kDropped);
   }
-  if (!freed_.push_back(range)) known_since_ns_ = range.time_ns;
+  if (!freed_.push_back(range)) known_since_ns_ = range.reported_ns;
 }
 
 uint64_t LiveCode::free_since(uint64_t vma, uint64_t size, uint64_t wanted_ns,
@@ -59,9 +59,10 @@ uint64_t LiveCode::free_since(uint64_t vma, uint64_t size, uint64_t wanted_ns,
   const Entry* owner = last_starting_in_or_below(vma, size);
   if (owner != nullptr && owner->address + owner->value.code_size > vma) return now_ns;
 
-  const uint64_t since_ns = std::min(std::max(wanted_ns, known_since_ns_), now_ns);
-  for (size_t i = freed_.size(); i-- > 0 && freed_[i].time_ns > since_ns;) {
-    if (freed_[i].begin < vma + size && vma < freed_[i].end) return freed_[i].time_ns;
+  uint64_t since_ns = std::min(std::max(wanted_ns, known_since_ns_), now_ns);
+  for (size_t i = freed_.size(); i-- > 0 && freed_[i].reported_ns > since_ns;) {
+    const FreedRange& freed = freed_[i];
+    if (freed.begin < vma + size && vma < freed.end) since_ns = std::max(since_ns, freed.ended_ns);
   }
   return since_ns;
 }

@@ -17,6 +17,7 @@ struct StoredUnit {
   uint64_t code_index;
   uint64_t loaded_vma;  // the address in these records; moves do not change it
   uint64_t code_pointer;
+  uint64_t start_ns;
   union {
     // perf's format: after a fork the parent may retire the unit, which overwrites these bytes.
     char head[perf_records::kRetiredHeadSize];
@@ -43,7 +44,7 @@ class LiveCode {
   // False when out of memory. Call evict() first.
   bool add(uint64_t vma, const StoredUnit& unit);
 
-  void remove(uint64_t vma, uint64_t now_ns);
+  void remove(uint64_t vma, uint64_t end_ns, uint64_t now_ns);
 
   // Says that any address may have had another owner until then.
   void forget_history_before(uint64_t time_ns) { known_since_ns_ = time_ns; }
@@ -60,7 +61,8 @@ class LiveCode {
   struct FreedRange {
     uint64_t begin;
     uint64_t end;
-    uint64_t time_ns;
+    uint64_t ended_ns;
+    uint64_t reported_ns;
   };
   static constexpr size_t kFreedRangesKept = 16384;
 
@@ -69,7 +71,7 @@ class LiveCode {
 
   AddressMap<StoredUnit> units_;
   AddressMap<uint64_t> vma_by_pointer_;  // only for code that was read elsewhere than it runs
-  PodVector<FreedRange> freed_;          // oldest first
+  PodVector<FreedRange> freed_;          // in the order reported
   uint64_t known_since_ns_ = 0;
 };
 

@@ -79,6 +79,7 @@ int Writer::write_function(const op_function& function) {
   stored.code_size = static_cast<uint32_t>(function.code_size);
   stored.code_index = next_code_index_++;
   stored.loaded_vma = function.vma;
+  stored.start_ns = start_ns;
   stored.code_pointer = reinterpret_cast<uintptr_t>(function.code);
 
   out_.clear();
@@ -144,21 +145,24 @@ int Writer::rewrite_with_lines(uint64_t vma, StoredUnit& stored,
   return 0;
 }
 
-int Writer::unload(uint64_t vma) {
+int Writer::unload(uint64_t vma, uint64_t end_time_ns) {
   const uint64_t now_ns = monotonic_ns();
   const StoredUnit* stored = live_.find(vma);
   if (stored == nullptr) {
     live_.forget_history_before(now_ns);  // code of unknown extent has just ended
     return 0;
   }
+  // After its own start, or perf would map this code over its successor.
+  const uint64_t end_ns =
+      end_time_ns == 0 ? now_ns : std::min(std::max(end_time_ns, stored->start_ns + 1), now_ns);
   out_.clear();
   if (is_perf()) {
-    perf_records::put_unload(out_, clock_.stamp(now_ns), vma, stored->code_index);
+    perf_records::put_unload(out_, clock_.stamp(end_ns), vma, stored->code_index);
   } else {
-    oprofile_records::put_unload(out_, clock_.stamp(now_ns), vma);
+    oprofile_records::put_unload(out_, clock_.stamp(end_ns), vma);
   }
-  live_.remove(vma, now_ns);
-  return note_loss(append({out_.view()}), now_ns);
+  live_.remove(vma, end_ns, now_ns);
+  return note_loss(append({out_.view()}), end_ns);
 }
 
 int Writer::move(uint64_t old_vma, uint64_t new_vma) {
@@ -169,15 +173,16 @@ int Writer::move(uint64_t old_vma, uint64_t new_vma) {
   if (stored.code_pointer == old_vma) stored.code_pointer = new_vma;
 
   const uint64_t now_ns = monotonic_ns();
+  stored.start_ns = now_ns;
   int error = 0;
   if (is_perf()) {
-    live_.remove(old_vma, now_ns);
+    live_.remove(old_vma, now_ns, now_ns);
     out_.clear();
     perf_records::put_move(out_, origin(now_ns), old_vma, new_vma, stored.code_size,
                            stored.code_index);
     error = append({out_.view()});
   } else {
-    error = unload(old_vma);
+    error = unload(old_vma, now_ns);
     if (error == 0) error = copy_stored(file_, new_vma, now_ns, stored);
   }
   live_.evict(new_vma, stored.code_size, now_ns);
@@ -188,6 +193,7 @@ int Writer::move(uint64_t old_vma, uint64_t new_vma) {
 // Appends the unit again, as this process's code at `vma` from `time_ns` on.
 int Writer::copy_stored(DumpFile& from, uint64_t vma, uint64_t time_ns, StoredUnit& stored) {
   if (const int error = read_stored(from, stored)) return error;
+  stored.start_ns = time_ns;
   out_.clear();
   if (!is_perf()) {
     if (!oprofile_records::relocate(stored_bytes_, clock_.stamp(time_ns), vma)) return EIO;

@@ -21,7 +21,7 @@ class Writer {
 
   int write_function(const op_function& function);
   int write_lines(uint64_t code_pointer, std::span<const debug_line_info> lines);
-  int unload(uint64_t vma);
+  int unload(uint64_t vma, uint64_t end_time_ns);
   int move(uint64_t old_vma, uint64_t new_vma);
 
   const char* path() const { return file_.path(); }

@@ -126,10 +126,10 @@ bool Recorder::write(const op_function& function) noexcept {
   return false;
 }
 
-void Recorder::unload(uint64_t vma) noexcept {
+void Recorder::unload(uint64_t vma, uint64_t end_time_ns) noexcept {
   op_agent_t handle = handle_;
   if (handle == nullptr || full_) return;
-  if (op_unload_native_code(handle, vma) == 0) {
+  if (op_unload_native_code_at(handle, vma, end_time_ns) == 0) {
     ++unloaded_;
   } else if (handle == handle_) {
     warn_once(errno);

@@ -27,7 +27,7 @@ class Recorder {
 
   // False when the function is not in the dump.
   bool write(const op_function& function) noexcept;
-  void unload(uint64_t vma) noexcept;
+  void unload(uint64_t vma, uint64_t end_time_ns = 0) noexcept;
 
   // Counts a function that did not reach the dump because of this errno.
   void count_lost(int error) noexcept;

@@ -76,7 +76,7 @@ void CodeReporter::report_method(const void* method, op_function function, Arriv
   if (!is_live(function.vma, code)) write(function, code, arrival);
 }
 
-void CodeReporter::report_unload(const void* method, uint64_t vma) {
+void CodeReporter::report_unload(const void* method, uint64_t vma, uint64_t end_time_ns) {
   const std::lock_guard lock(mutex_);
   const auto found = live_.find(vma);
   if (found != live_.end()) {
@@ -84,7 +84,7 @@ void CodeReporter::report_unload(const void* method, uint64_t vma) {
     if (found->second.identity != reinterpret_cast<uintptr_t>(method)) return;
     live_.erase(found);
   }
-  recorder_.unload(vma);
+  recorder_.unload(vma, end_time_ns);
 }
 
 void CodeReporter::report_stub(const std::string& name, const void* code, uint64_t size,

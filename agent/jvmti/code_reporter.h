@@ -24,7 +24,7 @@ class CodeReporter {
 
   bool has_method(const void* method, uint64_t vma, uint64_t size);
   void report_method(const void* method, op_function function, Arrival arrival);
-  void report_unload(const void* method, uint64_t vma);
+  void report_unload(const void* method, uint64_t vma, uint64_t end_time_ns = 0);
   void report_stub(const std::string& name, const void* code, uint64_t size, Arrival arrival);
 
  private:

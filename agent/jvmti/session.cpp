@@ -15,7 +15,8 @@
 namespace jitagent::jvmti {
 namespace {
 
-// Only these: ClassLoad, for one, makes starting a virtual thread ten times slower.
+// No event that runs on application threads: ClassLoad, for one, makes starting a virtual thread
+// ten times slower.
 constexpr jvmtiEvent kEvents[] = {
     JVMTI_EVENT_VM_INIT, JVMTI_EVENT_VM_DEATH, JVMTI_EVENT_DYNAMIC_CODE_GENERATED,
     JVMTI_EVENT_COMPILED_METHOD_UNLOAD, JVMTI_EVENT_COMPILED_METHOD_LOAD};
@@ -27,6 +28,7 @@ struct Session {
   jvmtiEnv* jvmti = nullptr;
   std::atomic<bool> with_lines = true;
   std::atomic<uint64_t> unload_count = 0;
+  std::atomic<uint64_t> last_pause_ns = 0;  // 0: unknown
   std::atomic<pthread_t> replaying_thread{};
   // Taken for the length of an event. A second event at the same time makes its own, so no lock is
   // held while the JVM is queried.
@@ -64,8 +66,24 @@ void JNICALL on_method_load(jvmtiEnv* jvmti, jmethodID method, jint code_size, c
 void JNICALL on_method_unload(jvmtiEnv* /*jvmti*/, jmethodID method, const void* code) {
   Session& session = *g_session;
   ++session.unload_count;
-  session.recorder.guard(
-      [&] { session.reporter.report_unload(method, reinterpret_cast<uintptr_t>(code)); });
+  session.recorder.guard([&] {
+    session.reporter.report_unload(method, reinterpret_cast<uintptr_t>(code),
+                                   session.last_pause_ns);
+  });
+}
+
+// An unload event can come after the addresses' next owner has begun to run:
+//   old code runs .. pause finds it dead .. new code runs .. unload event .. load event
+// The pause is reported on time, so it stands for the old code's end.
+void JNICALL on_collector_pause(jvmtiEnv* /*jvmti*/) {
+  g_session.load()->last_pause_ns = agent::monotonic_ns();
+}
+
+// Before JDK 20 a sweeper frees code, whatever the collector does, and well after it tells us.
+bool collector_frees_code(jvmtiEnv* jvmti) {
+  jint version = 0;
+  return jvmti->GetVersionNumber(&version) == JVMTI_ERROR_NONE &&
+         (version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR >= 20;
 }
 
 void JNICALL on_stub(jvmtiEnv* /*jvmti*/, const char* name, const void* code, jint size) {
@@ -103,6 +121,7 @@ jvmtiError connect(JavaVM* vm, Session& session) {
   }
   jvmtiCapabilities capabilities{};
   capabilities.can_generate_compiled_method_load_events = 1;
+  capabilities.can_generate_garbage_collection_events = 1;
   capabilities.can_get_line_numbers = 1;
   capabilities.can_get_source_file_name = 1;
   if (const jvmtiError error = session.jvmti->AddCapabilities(&capabilities)) return error;
@@ -113,10 +132,15 @@ jvmtiError connect(JavaVM* vm, Session& session) {
   callbacks.CompiledMethodLoad = on_method_load;
   callbacks.CompiledMethodUnload = on_method_unload;
   callbacks.DynamicCodeGenerated = on_stub;
+  callbacks.GarbageCollectionStart = on_collector_pause;
   return session.jvmti->SetEventCallbacks(&callbacks, sizeof callbacks);
 }
 
 jvmtiError set_events(Session& session, jvmtiEventMode mode) {
+  session.last_pause_ns = 0;
+  if (collector_frees_code(session.jvmti)) {
+    session.jvmti->SetEventNotificationMode(mode, JVMTI_EVENT_GARBAGE_COLLECTION_START, nullptr);
+  }
   for (const jvmtiEvent event : kEvents) {
     if (const jvmtiError error = session.jvmti->SetEventNotificationMode(mode, event, nullptr)) {
       return error;

@@ -8,6 +8,7 @@ from collections import Counter
 import pytest
 
 from agent_support import PROGRAMS, TOTAL, generated_leaves, named_share, only_dump
+from needs import require_jdk
 from workspace import agent_flag
 
 COLLECTORS = ["G1GC", "ParallelGC", "ZGC", "ShenandoahGC"]
@@ -81,8 +82,16 @@ def test_redefinition_brings_new_lines(ws, each_jdk, compile_java):
 
 
 def test_reused_addresses_never_take_another_phase_s_name(perf, each_jdk, compile_java):
-    result = perf.record([each_jdk.java, agent_flag(), "-XX:ReservedCodeCacheSize=8m", "-Xmx32m", "-XX:+UseSerialGC",
-                          "-cp", compile_java("agent"), "Churn", 100, 20])
+    check_churn(perf, [each_jdk.java, "-XX:+UseSerialGC", "-cp", compile_java("agent")])
+
+
+@pytest.mark.parametrize("collector", ["G1GC", "ZGC", "ShenandoahGC"])
+def test_reused_addresses_under_concurrent_collectors(perf, compile_java, collector):
+    check_churn(perf, [require_jdk(25).java, f"-XX:+Use{collector}", "-cp", compile_java("agent")])
+
+
+def check_churn(perf, java):
+    result = perf.record([*java, agent_flag(), "-XX:ReservedCodeCacheSize=8m", "-Xmx64m", "Churn", 100, 20])
     phases = {name: (int(start) / 1e9, int(end) / 1e9) for name, start, end in map(str.split, result.stdout.splitlines())}
     dump = only_dump(perf)
     bodies = dump.named(" Phase")

@@ -11,7 +11,7 @@ from agent_support import compile_client, generated_leaves, in_own_mounts, named
 RELEASED = ["op_open_agent", "op_close_agent", "op_write_native_code", "op_write_debug_line_info",
             "op_unload_native_code", "op_major_version", "op_minor_version"]
 EXTENSIONS = ["op_open_agent_with_options", "op_get_dump_path", "op_move_native_code", "op_write_function",
-              "op_encode_unwind_table"]
+              "op_unload_native_code_at", "op_encode_unwind_table"]
 EXPORTS = {
     "libopagent.so.1": {"OPAGENT_1.0", "OPAGENT_EXT_1.0", *(f"{name}@@OPAGENT_1.0" for name in RELEASED),
                         *(f"{name}@@OPAGENT_EXT_1.0" for name in EXTENSIONS)},

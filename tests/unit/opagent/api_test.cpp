@@ -307,6 +307,14 @@ TEST_CASE("backdating never reaches into another owner's time") {
   CHECK(start_of(0x1f00, early) == early);
   CHECK(start_of(0x1080, early) > after_unload);  // its owner is still there
 
+  // An unload may be backdated too, but not to before its code's start.
+  CHECK(start_of(0x4000, early) == early);
+  CHECK(start_of(0x5000, after_unload) == after_unload);
+  REQUIRE(op_unload_native_code_at(agent, 0x5000, 1) == 0);
+  REQUIRE(op_unload_native_code_at(agent, 0x4000, before_unload) == 0);
+  CHECK(start_of(0x4000, early) == before_unload);
+  CHECK(start_of(0x5000, before_unload) == after_unload + 1);
+
   // More unloads than are remembered one by one.
   for (uint64_t vma = 0x100000; vma < 0x100000 + 17000; ++vma) {
     op_write_native_code(agent, "", vma, nullptr, 1);
