@@ -5,7 +5,7 @@ find_path(MINIZIP_INCLUDE_DIR unzip.h PATH_SUFFIXES minizip REQUIRED)
 find_library(MINIZIP_LIBRARY minizip REQUIRED)
 
 # In the order in which the page runs them.
-set(scripts names.js tree.js graph.js panels.js page.js)
+set(scripts names.js tree.js painter.js graph.js panels.js page.js)
 list(TRANSFORM scripts PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/page/)
 add_custom_command(OUTPUT page.cpp
   COMMAND ${CMAKE_COMMAND} "-DSCRIPTS=${scripts}" -DOUTPUT=page.cpp

@@ -7,6 +7,21 @@
 #include "tools/base/text.h"
 
 namespace jitagent::exporter {
+namespace {
+
+// Without the program's directory, and without the JVM's tuning flags, which bury the main class.
+std::string abridged(std::string_view command) {
+  command.remove_prefix(command.rfind('/', command.find(' ')) + 1);
+  std::string text;
+  while (!command.empty()) {
+    const std::string_view word = command.substr(0, command.find(' ', 1));
+    if (!word.starts_with(" -X") && !word.starts_with(" -agentpath:")) text += word;
+    command.remove_prefix(word.size());
+  }
+  return text;
+}
+
+}  // namespace
 
 std::string function_name(const profile::Profile& profile, profile::FunctionId id) {
   const profile::Function& function = profile.functions[id];
@@ -30,9 +45,8 @@ std::string title_of(const profile::Profile& profile) {
   constexpr std::string_view kBeforeCommand = " -- ";
   const size_t separator = profile.command_line.find(kBeforeCommand);
   if (separator != std::string::npos) {
-    std::string command = profile.command_line.substr(separator + kBeforeCommand.size());
-    const size_t program = command.rfind('/', command.find(' ')) + 1;
-    command.erase(0, program);
+    std::string command =
+        abridged(std::string_view(profile.command_line).substr(separator + kBeforeCommand.size()));
     // With -p or -a the command only sets the duration.
     if (!command.starts_with("sleep ")) return command;
   }

@@ -1,16 +1,11 @@
-// Draws a call tree. The canvas is as large as the window, and only what shows in it is drawn.
+// Zooms and scrolls through a call tree. The canvas is as large as the window, and only what shows
+// in it is drawn.
 
-const ROW_HEIGHT = 18;
 const MARGIN = 8;
-const LABEL_PADDING = 4;
-const MIN_BOX_WIDTH = 0.4;
-const MIN_LABEL_WIDTH = 26;
-const FONT = "11.5px system-ui, sans-serif";
+const MIN_BOX_WIDTH = 0.5;
 const ZOOM_MS = 220;
 /** Callers that stay in sight after a zoom. */
 const CONTEXT_ROWS = 3;
-/** Steps in lightness that tell neighbours of one category apart. */
-const SHADES = [0, -3.5, 3, -1.5, 4.5, -5, 1.5];
 
 /**
  * @typedef {object} View
@@ -30,7 +25,7 @@ class FlameGraph {
     this.scroller = scroller;
     this.extent = extent;
     this.canvas = canvas;
-    this.context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+    this.painter = new Painter(canvas, tree.table);
     this.tree = tree;
     this.zoomed = tree.root;
     /** @type {CallNode | null} */
@@ -41,9 +36,6 @@ class FlameGraph {
     this.view = { start: 0, end: tree.root.total, scrolled: 0 };
     /** @type {{from: View, began: number} | null} */
     this.animation = null;
-    /** @type {Map<number, {text: string, width: number}[]>} */
-    this.labels = new Map();
-    this.colors = this.readColors();
     this.width = 0;
     this.height = 0;
     this.drawPending = false;
@@ -87,7 +79,7 @@ class FlameGraph {
   }
 
   recolor() {
-    this.colors = this.readColors();
+    this.painter.readColors();
     this.invalidate();
   }
 
@@ -120,23 +112,18 @@ class FlameGraph {
 
   /**
    * @param {CallNode} node
-   * @param {View} view
+   * @returns {CallNode[]} Those that are wide enough to draw.
    */
-  visibleChildren(node, view = this.view) {
-    const narrowest = (MIN_BOX_WIDTH * (view.end - view.start)) / this.width;
-    return this.tree.children(node).filter((c) => c.total >= narrowest && c.end > view.start && c.start < view.end);
+  visibleChildren(node) {
+    const { start, end } = this.view;
+    const narrowest = (MIN_BOX_WIDTH * (end - start)) / this.width;
+    return this.tree.children(node).filter((child) => child.total >= narrowest && child.end > start && child.start < end);
   }
 
-  /**
-   * The boxes that are wide enough to draw, row by row and from the left.
-   * @param {View} view
-   * @param {number} lastDepth
-   */
-  visibleNodes(view = this.view, lastDepth = Infinity) {
+  /** The boxes at this zoom, row by row and from the left. */
+  visibleNodes() {
     const nodes = [this.tree.root];
-    for (let i = 0; i < nodes.length && nodes[i].depth < lastDepth; i++) {
-      for (const child of this.visibleChildren(nodes[i], view)) nodes.push(child);
-    }
+    for (let i = 0; i < nodes.length; i++) nodes.push(...this.visibleChildren(nodes[i]));
     return nodes;
   }
 
@@ -145,6 +132,7 @@ class FlameGraph {
     this.height = this.scroller.clientHeight;
     this.canvas.style.width = `${this.width}px`;
     this.canvas.style.height = `${this.height}px`;
+    this.painter.ratio = devicePixelRatio;
     this.canvas.width = Math.round(this.width * devicePixelRatio);
     this.canvas.height = Math.round(this.height * devicePixelRatio);
     this.layOut();
@@ -205,124 +193,48 @@ class FlameGraph {
   }
 
   draw() {
-    const { context } = this;
     const view = this.currentView();
-    context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
-    context.clearRect(0, 0, this.width, this.height);
-    context.font = FONT;
-    context.textBaseline = "middle";
-    if (this.tree.root.total === 0) return;
     const firstDepth = Math.floor((view.scrolled - MARGIN) / ROW_HEIGHT);
     const lastDepth = firstDepth + Math.ceil(this.height / ROW_HEIGHT);
-    for (const node of this.visibleNodes(view, lastDepth)) {
-      if (node.depth >= firstDepth) this.drawBox(node, view);
-      if (node.depth >= firstDepth - 1 && node.depth < lastDepth) this.drawNarrowChildren(node, view);
+    const scale = this.width / (view.end - view.start);
+    /** @type {(node: CallNode, count: number, fill: Fill) => Box} */
+    const boxOf = (node, count, fill) => ({
+      left: Math.max(0, (node.start - view.start) * scale),
+      right: Math.min(this.width, (node.start + count - view.start) * scale),
+      top: this.rowTop(node.depth, view),
+      fill,
+    });
+
+    const pending = this.tree.root.total > 0 ? [this.tree.root] : [];
+    for (let node = pending.pop(); node; node = pending.pop()) {
+      if (node.depth >= firstDepth) {
+        const fill = this.fillOf(node);
+        const box = boxOf(node, node.total, node.depth < this.zoomed.depth ? fill.pale : fill);
+        this.painter.addFunction(box, node.func, node === this.selected);
+      }
+      const children = node.depth < lastDepth ? this.tree.children(node) : [];
+      for (let i = 0; i < children.length; ) {
+        // Neighbours that are too narrow to draw share a strip: a gap would read as self time.
+        const first = children[i++];
+        const isWide = first.total * scale >= MIN_BOX_WIDTH;
+        let count = first.total;
+        while (!isWide && i < children.length && children[i].total * scale < MIN_BOX_WIDTH) count += children[i++].total;
+        if (first.start >= view.end || first.start + count <= view.start) continue;
+        if (isWide) pending.push(first);
+        else if (count * scale >= MIN_BOX_WIDTH && first.depth >= firstDepth) {
+          this.painter.addStrip(boxOf(first, count, this.matches ? this.painter.faded : this.fillOf(node).pale));
+        }
+      }
     }
+    this.painter.paint(this.width, this.height);
     if (this.animation) this.invalidate();
   }
 
-  /**
-   * Fills the place of children that are too narrow to draw: a gap would read as self time.
-   * @param {CallNode} node
-   * @param {View} view
-   */
-  drawNarrowChildren(node, view) {
-    const scale = this.width / (view.end - view.start);
-    const y = snapToPixel(this.rowTop(node.depth + 1, view));
-    const { context, colors } = this;
-    const children = this.tree.children(node);
-    for (let i = 0; i < children.length; i++) {
-      const first = children[i];
-      let count = 0;
-      while (i < children.length && children[i].total * scale < MIN_BOX_WIDTH) count += children[i++].total;
-      if (count * scale < MIN_BOX_WIDTH) continue;
-      context.fillStyle = this.matches || !node.parent ? colors.faded : colors.categories[this.tree.category(first)][0];
-      context.globalAlpha = node.parent ? 0.45 : 1;
-      context.fillRect((first.start - view.start) * scale, y, count * scale, ROW_HEIGHT - 1);
-    }
-    context.globalAlpha = 1;
+  /** @param {CallNode} node */
+  fillOf(node) {
+    const { painter, matches } = this;
+    if (!node.parent) return painter.faded;
+    if (matches) return matches[node.func] ? painter.match : painter.faded;
+    return painter.categoryFill(this.tree.category(node), node.func);
   }
-
-  /**
-   * @param {CallNode} node
-   * @param {View} view
-   */
-  drawBox(node, view) {
-    const { context, colors } = this;
-    const scale = this.width / (view.end - view.start);
-    const left = Math.max(0, (node.start - view.start) * scale);
-    const span = Math.min(this.width, (node.end - view.start) * scale) - left;
-    const x = span > 3 ? snapToPixel(left) : left;
-    const width = span > 3 ? snapToPixel(left + span) - x - 1 : span;
-    const y = snapToPixel(this.rowTop(node.depth, view));
-    const height = ROW_HEIGHT - 1;
-
-    const faded = !node.parent || (this.matches !== null && !this.matches[node.func]);
-    if (faded) context.fillStyle = colors.faded;
-    else if (this.matches) context.fillStyle = colors.match;
-    else context.fillStyle = colors.categories[this.tree.category(node)][node.func % SHADES.length];
-    context.globalAlpha = node.depth < this.zoomed.depth ? 0.5 : 1;
-    if (width > 8) {
-      context.beginPath();
-      context.roundRect(x, y, width, height, 2);
-      context.fill();
-    } else {
-      context.fillRect(x, y, width, height);
-    }
-    context.globalAlpha = 1;
-
-    if (width >= MIN_LABEL_WIDTH) {
-      context.fillStyle = faded ? colors.fadedLabel : colors.label;
-      context.fillText(this.label(node.func, width - 2 * LABEL_PADDING), x + LABEL_PADDING, y + height / 2 + 0.5);
-    }
-    if (node === this.selected) {
-      context.strokeStyle = colors.label;
-      context.lineWidth = 1.5;
-      context.strokeRect(x + 0.75, y + 0.75, Math.max(0, width - 1.5), height - 1.5);
-    }
-  }
-
-  /**
-   * The most telling form of a function's name that fits: with its class, or without, or cut.
-   * @param {number} func
-   * @param {number} room
-   */
-  label(func, room) {
-    let forms = this.labels.get(func);
-    if (!forms) {
-      const short = func === NONE ? "all" : shortName(this.tree.table.names[func]);
-      const member = short.replace(/^[\w$]+(\.|::)(?=[A-Za-z_~][\w$]*$)/, "");
-      forms = [short, member].map((text) => ({ text, width: this.context.measureText(text).width }));
-      this.labels.set(func, forms);
-    }
-    const fitting = forms.find((form) => form.width <= room);
-    if (fitting) return fitting.text;
-    const { text, width } = forms[1];
-    for (let length = Math.floor((text.length * room) / width) - 1; length > 1; length--) {
-      const cut = `${text.slice(0, length)}…`;
-      if (this.context.measureText(cut).width <= room) return cut;
-    }
-    return "";
-  }
-
-  readColors() {
-    const style = getComputedStyle(document.documentElement);
-    /** @param {string} name */
-    const read = (name) => style.getPropertyValue(`--${name}`).trim();
-    return {
-      label: read("label"),
-      faded: read("faded"),
-      fadedLabel: read("faded-label"),
-      match: read("match"),
-      categories: this.tree.table.profile.categories.map(({ key }) => {
-        const [hue, saturation, lightness] = read(key).split(" ").map(Number);
-        return SHADES.map((step) => `hsl(${hue} ${saturation}% ${lightness + step}%)`);
-      }),
-    };
-  }
-}
-
-/** @param {number} position */
-function snapToPixel(position) {
-  return Math.round(position * devicePixelRatio) / devicePixelRatio;
 }

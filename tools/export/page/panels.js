@@ -34,7 +34,7 @@ function element(tag, className, ...content) {
  */
 function swatch(graph, category) {
   const made = element("span", "swatch");
-  made.style.background = graph.colors.categories[category][0];
+  made.style.background = graph.painter.categoryFill(category, 0).color;
   return made;
 }
 
@@ -91,7 +91,7 @@ function showLegend(graph) {
   const { tree } = graph;
   const { categories, frames } = tree.table.profile;
   const used = new Set(frames.category);
-  const items = tree.categoryCounts().map((count, category) => {
+  const items = tree.categoryCounts(tree.selfCounts).map((count, category) => {
     const share = element("span", "share", formatShare(count, tree.root.total));
     return element("li", "", swatch(graph, category), categories[category].label, share);
   });

@@ -112,7 +112,9 @@ class CallTree {
     this.table = table;
     this.inverted = inverted;
     this.root = new CallNode(null, NONE);
-    this.selfCounts = new Float64Array(table.length);
+    /** @type {(CallNode | null)[]} The newest node of each function; it saves a map per expansion. */
+    this.childByFunction = table.names.map(() => null);
+    this.selfCounts = new Uint32Array(table.length);
     for (const { stacks, counts } of threads) {
       stacks.forEach((stack, i) => {
         this.selfCounts[table.shownAs[stack]] += counts[i];
@@ -131,44 +133,42 @@ class CallTree {
    */
   children(node) {
     if (node.children) return node.children;
-    const { func, names } = this.table;
-    /** @type {Map<number, CallNode>} */
-    const byFunction = new Map();
-    this.visitNext(node, (stack, count) => {
-      if (count === 0) return;
-      let child = byFunction.get(func[stack]);
-      if (!child) byFunction.set(func[stack], (child = new CallNode(node, func[stack])));
+    const { caller, firstCallee, firstRoot, func, names, nextSibling } = this.table;
+    const { childByFunction, selfCounts, totalCounts } = this;
+    /** @type {CallNode[]} */
+    const children = [];
+    /** @type {(stack: number, count: number) => void} */
+    const add = (stack, count) => {
+      let child = childByFunction[func[stack]];
+      if (child?.parent !== node) children.push((child = childByFunction[func[stack]] = new CallNode(node, func[stack])));
       child.stacks.push(stack);
       child.counts.push(count);
       child.total += count;
-    });
-    node.children = [...byFunction.values()];
+    };
+    /** @param {number} first */
+    const addSiblings = (first) => {
+      for (let stack = first; stack !== NONE; stack = nextSibling[stack]) {
+        if (totalCounts[stack] > 0) add(stack, totalCounts[stack]);
+      }
+    };
+    if (!node.parent) {
+      if (!this.inverted) addSiblings(firstRoot);
+      else for (let stack = 0; stack < selfCounts.length; stack++) if (selfCounts[stack] > 0) add(stack, selfCounts[stack]);
+    }
+    for (let i = 0; i < node.stacks.length; i++) {
+      const stack = node.stacks[i];
+      if (!this.inverted) addSiblings(firstCallee[stack]);
+      else if (caller[stack] !== NONE) add(caller[stack], node.counts[i]);
+    }
+
     // Inverted, the first row is the list of hot functions, so the widest comes first.
-    node.children.sort((a, b) => (this.inverted && b.total - a.total) || (names[a.func] < names[b.func] ? -1 : 1));
+    children.sort((a, b) => (this.inverted && b.total - a.total) || (names[a.func] < names[b.func] ? -1 : 1));
     let start = node.start;
-    for (const child of node.children) {
+    for (const child of children) {
       child.start = start;
       start = child.end;
     }
-    return node.children;
-  }
-
-  /**
-   * Visits the stacks that lie one step further from the tree's root than those of `node`.
-   * @param {CallNode} node
-   * @param {(stack: number, count: number) => void} visit
-   */
-  visitNext(node, visit) {
-    const { caller, firstCallee, firstRoot, nextSibling } = this.table;
-    if (!this.inverted) {
-      for (const first of node.parent ? node.stacks.map((stack) => firstCallee[stack]) : [firstRoot]) {
-        for (let stack = first; stack !== NONE; stack = nextSibling[stack]) visit(stack, this.totalCounts[stack]);
-      }
-    } else if (node.parent) {
-      node.stacks.forEach((stack, i) => caller[stack] !== NONE && visit(caller[stack], node.counts[i]));
-    } else {
-      this.selfCounts.forEach((count, stack) => visit(stack, count));
-    }
+    return (node.children = children);
   }
 
   /** @param {CallNode} node */
@@ -194,15 +194,24 @@ class CallTree {
 
   /** @param {CallNode} node Not the root. */
   category(node) {
-    if (node.category === NONE) node.category = this.breakdown(node, "category")[0][0];
+    if (node.category === NONE) {
+      const counts = this.categoryCounts(node.counts, node.stacks);
+      node.category = counts.indexOf(Math.max(...counts));
+    }
     return node.category;
   }
 
-  /** Samples by the category of the frame in which they fell. */
-  categoryCounts() {
-    const counts = this.table.profile.categories.map(() => 0);
-    this.selfCounts.forEach((count, stack) => (counts[this.table.category(stack)] += count));
-    return counts;
+  /**
+   * Sums samples by the category of their stack's top frame.
+   * @param {ArrayLike<number>} counts
+   * @param {number[]} [stacks] Those of `counts`, if not all.
+   */
+  categoryCounts(counts, stacks) {
+    const sums = this.table.profile.categories.map(() => 0);
+    for (let i = 0; i < counts.length; i++) {
+      if (counts[i] > 0) sums[this.table.category(stacks ? stacks[i] : i)] += counts[i];
+    }
+    return sums;
   }
 
   /**
