@@ -255,6 +255,9 @@ def test_mozillas_loader_reads_markers_and_the_counter(firefox, mozilla):
     assert (marker["name"], marker["category"]["name"], fields["Function"]) == ("Code load", "Compiled", LOOP)
     assert re.fullmatch("0x[0-9a-f]+", fields["Address"]) and fields["Size"].endswith("B")
 
+    # The agent backdates loads, but a marker stands where the method was compiled: after its caller began.
+    assert marker["start"] > next(thread["registerTime"] for thread in firefox["threads"] if thread["name"] == "till")
+
     events = firefox["threads"][counter["mainThreadIndex"]]["markers"]["data"]
     live_bytes = sum(event["size"] * (1 if event["type"] == "Code load" else -1) for event in events)
     assert mozilla("counter", "info", counter["counterHandle"])["overTime"][-1]["value"] == live_bytes > 100_000

@@ -197,7 +197,8 @@ class Assembler {
     Extension& extension = description.extension;
     if (const auto found = read_extension(description.info.trailer)) extension = *found;
     note_events(extension, description.info.code_addr, record);
-    if (description.info.entry_count != 0 || extension.inline_stacks || extension.kind) {
+    if (description.info.entry_count != 0 || extension.inline_stacks || extension.kind ||
+        extension.reported_time) {
       set_aside_pending();
       pending_ = description;
     }
@@ -249,6 +250,7 @@ class Assembler {
     function.debug_info_offset = description.file_offset;
     function.has_lines = description.info.entry_count != 0;
     function.has_inline_stacks = extension.inline_stacks.has_value();
+    function.reported_time = extension.reported_time.value_or(0);
     function.kind = extension.kind.value_or(CodeKind::kCompiled);
     if (function.has_lines) bias_.observe(description.info, function.runtime_addr, function.size);
   }

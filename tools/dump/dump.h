@@ -27,6 +27,7 @@ struct Function {
   // load_time. Most runtimes report neither: their code ends where a later load overlaps it.
   uint64_t load_time = 0;
   uint64_t unload_time = kNever;
+  uint64_t reported_time = 0;  // when the runtime told of it, if load_time is backdated; or 0
 
   // Where its records start in the file; 0: it has none. Moved code keeps the same ones.
   uint64_t load_offset = 0;

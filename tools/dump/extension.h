@@ -22,6 +22,7 @@ struct Extension {
   uint64_t version = 0;  // in a version that we do not know, all else is absent
   std::optional<uint64_t> unloaded_code_index;
   std::optional<ByteReader> inline_stacks;
+  std::optional<uint64_t> reported_time;
   std::optional<CodeKind> kind;
   std::optional<uint64_t> loss_errno;
 };

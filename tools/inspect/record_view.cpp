@@ -46,6 +46,7 @@ Fields fields_of(const dump::DebugInfo& info) {
   if (extension->unloaded_code_index) {
     fields.push_back({"unloaded_code_index", *extension->unloaded_code_index});
   }
+  if (extension->reported_time) fields.push_back({"reported_at", *extension->reported_time});
   if (extension->kind) fields.push_back({"code_kind", std::string(name_of(*extension->kind))});
   if (extension->inline_stacks) {
     fields.push_back({"inline_stacks_size", uint64_t{extension->inline_stacks->remaining()}});

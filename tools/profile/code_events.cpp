@@ -17,6 +17,13 @@ bool is_described_in(std::span<JitDump* const> dumps, const attribute::Body& bod
   });
 }
 
+// A load is backdated so that it covers its first samples. On a timeline, the report is closer.
+uint64_t reported_ns(const JitDump& dump, const attribute::Body& body) {
+  const uint64_t time = dump.function_of(body).reported_time;
+  if (time == 0 || !dump.clock().is_known()) return body.load_ns;
+  return std::max(body.load_ns, dump.clock().to_recording_ns(time));
+}
+
 }  // namespace
 
 void append_code_events(const attribute::Process& process, ProcessId id,
@@ -24,9 +31,10 @@ void append_code_events(const attribute::Process& process, ProcessId id,
   for (size_t rank = 0; rank < found.dumps.size(); ++rank) {
     JitDump& dump = *found.dumps[rank];
     for (const attribute::Body& body : dump.code().bodies()) {
-      const uint64_t load_ns = std::max(body.load_ns, profile.start_ns);
       const uint64_t end_ns = std::min(body.end_of_life_ns(), dump.trusted_until_ns());
-      if (load_ns > profile.end_ns || end_ns <= load_ns ||
+      const uint64_t load_ns =
+          std::max(std::min(reported_ns(dump, body), end_ns), profile.start_ns);
+      if (load_ns > profile.end_ns || end_ns <= std::max(body.load_ns, profile.start_ns) ||
           is_described_in(std::span(found.dumps).first(rank), body)) {
         continue;
       }

@@ -275,6 +275,7 @@ TEST_CASE("the fixture in perf's format, with extensions of version 1, opens who
   CHECK(dump.functions().back().moved);
   CHECK((stacks_of(dump, named(dump, "late_lines"))[5] == Stack{{"late_lines", "late.c", 8}}));
   const Function& outer = named(dump, "void Outer.run()");
+  CHECK(outer.reported_time > outer.load_time);
   CHECK_FALSE(dump.unwinding_of(outer).value().eh_frame.empty());
   CHECK((stacks_of(dump, outer)[4] == Stack{{"void Outer.run()", "Outer.java", 10},
                                             {"int Middle.get()", "Middle.java", 20},
