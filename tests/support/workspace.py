@@ -69,7 +69,7 @@ class Workspace:
         pipe = subprocess.PIPE
         with subprocess.Popen(
             [str(word) for word in command], cwd=self.path, env=self.env | dict(env or {}), stdin=pipe,
-            stdout=pipe, stderr=pipe, encoding="utf-8", errors="replace", start_new_session=True,
+            stdout=pipe, stderr=pipe, encoding="utf-8", errors="replace", preexec_fn=os.setpgrp,
         ) as process:
             try:
                 yield process
