@@ -191,6 +191,22 @@ def test_tables_survive_the_reuse_of_addresses(perf, jdk, compile_java):
         assert [frame.generated for frame in sample.stack[:5]] == [True] * 4 + [False], describe([sample])
 
 
+def test_a_virtual_thread_shows_the_frames_that_are_on_its_carrier(perf, compile_java):
+    perf.record([require_jdk(25).java, agent_flag("unwind=on"), "-XX:CompileCommand=dontinline,Virtual::*",
+                 "-cp", compile_java("virtual"), "Virtual"], *DWARF, frequency=500)
+    perf.inject()
+    by_caller = collections.defaultdict(list)
+    for sample in perf.samples():
+        if len(sample.stack) > 1 and sample.stack[0].symbol == "void Virtual.spin()":
+            by_caller[sample.stack[1].symbol].append(sample)
+    mounted, resumed = by_caller["void Virtual.neverYields()"], by_caller["void Virtual.yields()"]
+    assert len(mounted) >= 20 and len(resumed) >= 20
+    assert all(reaches_root(s) and any("enterSpecial" in frame.symbol for frame in s.stack) for s in mounted)
+    for sample in resumed:
+        whole = any("enterSpecial" in frame.symbol for frame in sample.stack)
+        assert whole or sample.stack[-1].symbol == "cont_thaw", describe([sample])
+
+
 def test_unknown_shapes_are_counted(ws, each_jdk):
     messages = ws.run([each_jdk.java, agent_flag("unwind=on,verbose"), "-version"]).stderr
     counts = re.search(r"made (\d+) unwinding tables; (\d+) methods and (\d+) stubs have an unknown shape", messages)
