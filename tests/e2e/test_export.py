@@ -352,6 +352,24 @@ def test_a_source_path_without_the_sources_earns_a_warning(shop):
     assert set(json.loads((shop.ws.path / "bare.json").read_text())["shared"]["sources"]["content"]) == {None}
 
 
+def test_native_code_gets_lines_on_request(perf):
+    (perf.path / "spin.c").write_text("int main(void) {\n  for (volatile int i = 0; i < 200000000; i++);\n}\n")
+    perf.run([require_program("cc"), "-g", "spin.c", "-o", "spin"])
+    perf.record(["./spin"])
+    export(perf, "-o", "spin.json", "--native-lines", "--source-path", ".")
+    shared = json.loads((perf.path / "spin.json").read_text())["shared"]
+    main = shared["funcTable"]["name"].index(shared["stringArray"].index("main"))
+    assert shared["sources"]["content"][shared["funcTable"]["source"][main]].startswith("int main")
+    assert (main, 2) in zip(shared["frameTable"]["func"], shared["frameTable"]["line"])
+
+
+def test_a_recording_without_samples_is_no_success(perf):
+    perf.record(["true"], frequency=1)
+    result = export(perf, check=False)
+    assert result.returncode == 1 and "holds no samples" in result.stderr
+    assert not (perf.path / "profile.html").exists()
+
+
 def test_compressed_data_stays_off_a_terminal(shop):
     controller, terminal = os.openpty()
     with open(controller, "rb"), open(terminal, "wb") as screen:

@@ -37,6 +37,8 @@ class ExportCommand : public Command {
         .one_of(exporter::format_names());
     syntax.value("--source-path", "PATH", options_.source_paths,
                  "firefox: embed source from this directory, jar or src.zip; may be repeated");
+    syntax.flag("--native-lines", load_.native_lines,
+                "Add files and lines to native code that has debug information; slower");
     syntax.flag("--thread-frames", options_.thread_frames,
                 "folded: start each stack with its process and thread");
     syntax.flag("--annotate", options_.annotate,

@@ -237,7 +237,8 @@ TEST_CASE("a profile too large for a browser earns a warning") {
 TEST_CASE("the title is the recorded command") {
   BuiltProfile built;
   built.thread(812, "main");
-  built.data.command_line = "/usr/bin/perf record -g -- /opt/jdk/bin/java -Xmx1g -jar lib/a.jar -- x";
+  built.data.command_line =
+      "/usr/bin/perf record -g -- /opt/jdk/bin/java -Xmx1g -jar lib/a.jar -- x";
   CHECK(exporter::title_of(built.data) == "java -jar lib/a.jar -- x");
   built.data.command_line = "perf record -p 812 -- sleep 5";
   CHECK(exporter::title_of(built.data) == "java");
