@@ -76,9 +76,8 @@ struct Syntax {
   // repeated uses. Otherwise the last use wins.
   template <typename Target>
   Option& value(std::string names, std::string placeholder, Target& target, std::string help) {
-    return custom(
-        std::move(names), std::move(placeholder),
-        [&target](const std::string& text) { parse_value(text, target); }, std::move(help));
+    Option::Store store = [&target](const std::string& text) { parse_value(text, target); };
+    return custom(std::move(names), std::move(placeholder), std::move(store), std::move(help));
   }
 
   template <typename Target>
