@@ -9,7 +9,7 @@ import pytest
 
 from machine import BUILD, SOURCE
 from needs import require_program
-from recording import SPINNER_LEAF, samples_matching, whole_spinner_stacks
+from record_support import SPINNER_LEAF, samples_matching, whole_spinner_stacks
 from workspace import Workspace
 
 INSTALLED = ["bin/jitagent", "lib/libjitagent.so", "lib/libjitagent_clr.so", "lib/libopagent.so", "lib/libopagent.so.1",

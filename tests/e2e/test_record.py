@@ -13,8 +13,8 @@ import pytest
 
 from machine import JITAGENT, SOURCE
 from needs import require_program
-from recording import (as_nobody, copy_product, path_with, public_java, public_workspace, samples_matching, spin,
-                       wait_for, whole_spinner_stacks)
+from record_support import (as_nobody, copy_product, path_with, public_java, public_workspace, samples_matching, spin,
+                            wait_for, whole_spinner_stacks)
 
 RECORD = [JITAGENT, "record", "-o", "out.folded"]
 # The shell gives Spinner its one order.

@@ -11,8 +11,8 @@ import pytest
 
 from machine import JITAGENT
 from needs import require, require_jdk, require_program
-from recording import (as_nobody, copy_product, path_with, public_java, public_workspace, spin, wait_for,
-                       whole_spinner_stacks)
+from record_support import (as_nobody, copy_product, path_with, public_java, public_workspace, spin, wait_for,
+                            whole_spinner_stacks)
 from workspace import agent_flag
 
 FRAME_POINTERS = "-XX:+PreserveFramePointer"
