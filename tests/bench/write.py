@@ -29,5 +29,5 @@ def run(args: argparse.Namespace) -> None:
     print_table(
         ["Writer", "ns per call", "Ratio to write(2)"],
         [[name, round(median(turn[i] for turn in turns)), median(turn[i] / turn[0] for turn in turns)]
-         for i, name in enumerate(["write(2)", *libraries])],
+         for i, name in enumerate(["write(2)", "getrlimit, lseek, write", *libraries])],
     )

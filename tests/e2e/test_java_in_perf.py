@@ -14,13 +14,15 @@ from workspace import Workspace, agent_flag
 
 KEEP_CALLS = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,shop.Prices::total",
               "-XX:CompileCommand=dontinline,shop.Prices::gr*", "-XX:CompileCommand=dontinline,Shop::checkout"]
+# JDK 8 records no position for the copies of an unrolled loop.
+KEEP_POSITIONS = "-XX:LoopUnrollLimit=0"
 
 
 @pytest.fixture(scope="module")
 def shop(tmp_path_factory, working_perf, each_jdk, compile_java):
     ws = Workspace(tmp_path_factory.mktemp("shop"))
     ws.result = ws.record([each_jdk.java, agent_flag(), "-Xbatch", "-XX:+PreserveFramePointer", *KEEP_CALLS,
-                           "-cp", compile_java("agent"), "Shop", 1000], "-g")
+                           KEEP_POSITIONS, "-cp", compile_java("agent"), "Shop", 1000], "-g")
     ws.inject()
     return ws
 

@@ -1,10 +1,13 @@
 // write_bench FILE LIBRARY...
 // Times op_write_native_code of each libopagent against a bare write(2) to FILE of as many bytes as
 // its record. They take turns in short batches, so that drift in the machine hits all alike.
-// Prints the nanoseconds per call of each batch: one line per turn, the bare write first.
+// Prints the nanoseconds per call of each batch: one line per turn. The first figure is the bare
+// write, the second the same after the two system calls by which libopagent protects its host.
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -68,6 +71,12 @@ int main(int argc, char** argv) {
     };
     warm();
     time_batch([&](int call) { return write(fd, code_of(call), kRecordSize) == kRecordSize; });
+    warm();
+    time_batch([&](int call) {
+      rlimit limit{};
+      return syscall(SYS_getrlimit, RLIMIT_FSIZE, &limit) == 0 && lseek(fd, 0, SEEK_CUR) >= 0 &&
+             write(fd, code_of(call), kRecordSize) == kRecordSize;
+    });
     for (const Library& library : libraries) {
       warm();
       time_batch([&](int call) {
