@@ -1,6 +1,7 @@
 // pprof's profile.proto. Ids count from 1; names are indexes into a string table.
 #include <map>
 #include <protozero/pbf_builder.hpp>
+#include <tuple>
 
 #include "tools/base/text.h"
 #include "tools/export/formats.h"
@@ -71,7 +72,9 @@ class PprofWriter {
     profile::FileId file;
     uint32_t line;
 
-    auto operator<=>(const Line&) const = default;
+    bool operator<(const Line& other) const {
+      return std::tie(function, file, line) < std::tie(other.function, other.file, other.line);
+    }
   };
 
   void write_header() {
