@@ -95,8 +95,8 @@ def write_copies(source: Path, target: Path) -> None:
 
 def print_growth(what: str, cases: list[tuple[int, Cost]]) -> None:
     first_size, first = cases[0]
-    print_table([what, "Time (s)", "Peak (MiB)", "Input ratio", "Time ratio"],
-                [[f"{size:,}", cost.wall_s, cost.peak_mib, size / first_size, cost.wall_s / first.wall_s]
+    print_table([what, "Time (s)", "Input ratio", "Time ratio"],
+                [[f"{size:,}", cost.wall_s, size / first_size, cost.wall_s / first.wall_s]
                  for size, cost in cases])
 
 

@@ -40,8 +40,8 @@ def build_copy_jit(ws: Workspace, output: Path, *flags: object) -> Path:
 def _as_perf_writes(symbol: str, generated: bool) -> str:
     if generated:
         return re.sub(r"(~\d+)?(%\d+)?$", "", symbol)
-    # perf leaves out a C++ function's parameters, and a template's return type.
-    name = re.sub(r"(?<!operator)\((?!anonymous).*", "", symbol)
+    # perf leaves out a C++ function's parameters and a template's return type, and keeps symbol versions.
+    name = re.sub(r"(?<!operator)\((?!anonymous).*|@@?[A-Z].*", "", symbol)
     while (shorter := re.sub(r"<[^<>]*>", "", name)) != name:
         name = shorter
     return name.split(" ")[-1]

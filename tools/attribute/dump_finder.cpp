@@ -40,6 +40,16 @@ bool fits_lifetime(const JitDump& dump, const Process& process, uint64_t recordi
          saturating_add(bodies.back().load_ns, dump.clock().uncertainty_ns()) >= process.start_ns;
 }
 
+// A perf map has no times, and stays in /tmp long after its pid is free again.
+bool predates(const std::string& path, const Process& process,
+              const perf_data::Metadata& metadata) {
+  constexpr int64_t kSlackSeconds = 2;
+  struct stat status {};
+  if (process.start_ns == 0 || !metadata.clock || stat(path.c_str(), &status) != 0) return false;
+  const uint64_t start_unix_ns = metadata.clock->to_unix_ns(process.start_ns);
+  return status.st_mtime < static_cast<int64_t>(start_unix_ns / 1'000'000'000) - kSlackSeconds;
+}
+
 void add_once(std::vector<JitDump*>& dumps, JitDump* dump) {
   if (std::find(dumps.begin(), dumps.end(), dump) == dumps.end()) dumps.push_back(dump);
 }
@@ -166,6 +176,7 @@ JitDump* DumpFinder::open(const std::string& path, const Process& process) {
 std::optional<PerfMap> DumpFinder::find_perf_map(const Process& process, int32_t own_pid) const {
   for (const int32_t pid : {own_pid, process.pid}) {
     for (const std::string& path : places_of(process, fmt::format("/tmp/perf-{}.map", pid))) {
+      if (predates(path, process, metadata_)) continue;
       if (const std::optional<std::string> text = symbols::read_text_file(path)) {
         return PerfMap{path, symbols::parse_perf_map(*text)};
       }

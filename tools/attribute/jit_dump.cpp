@@ -29,6 +29,20 @@ uint64_t end_of_trust(const dump::Contents& contents, const DumpClock& clock, ui
   return until_ns;
 }
 
+// As the dump says or, in other writers' dumps, as the name suggests.
+dump::CodeKind infer_kind(const dump::Function& function) {
+  if (function.kind != dump::CodeKind::kCompiled) return function.kind;
+  const std::string_view name = function.name;
+  if (name == "Interpreter" || name.starts_with("BytecodeHandler:") ||
+      name.starts_with("Builtin:Interpreter")) {
+    return dump::CodeKind::kInterpreter;
+  }
+  const bool stub = name.starts_with("Builtin:") || name.starts_with("Stub:") ||
+                    name.starts_with("stub<") || name.starts_with("StubRoutines") ||
+                    name == "vtable stub" || name == "itable stub";
+  return stub ? dump::CodeKind::kStub : dump::CodeKind::kCompiled;
+}
+
 std::vector<Body> bodies_of(const dump::Dump& dump, const DumpClock& clock) {
   std::vector<Body> bodies;
   bodies.reserve(dump.functions().size());
@@ -85,24 +99,16 @@ JitDump::JitDump(dump::Dump dump, const perf_data::Metadata& metadata, uint64_t 
       code_(bodies_of(dump_, clock_), {clock_.uncertainty_ns(), trusted_until_ns_}),
       has_lines_(std::any_of(dump_.functions().begin(), dump_.functions().end(),
                              [](const dump::Function& function) { return function.has_lines; })),
-      sources_(dump_.functions().size()) {}
+      details_(dump_.functions().size()) {}
 
-dump::CodeKind JitDump::kind_of(const Body& body) const {
-  const dump::Function& function = function_of(body);
-  if (function.kind != dump::CodeKind::kCompiled) return function.kind;
-  const std::string_view name = function.name;
-  if (name == "Interpreter" || name.starts_with("BytecodeHandler:") ||
-      name.starts_with("Builtin:Interpreter")) {
-    return dump::CodeKind::kInterpreter;
-  }
-  const bool stub = name.starts_with("Builtin:") || name.starts_with("Stub:") ||
-                    name.starts_with("stub<") || name.starts_with("StubRoutines") ||
-                    name == "vtable stub" || name == "itable stub";
-  return stub ? dump::CodeKind::kStub : dump::CodeKind::kCompiled;
+dump::CodeKind JitDump::kind_of(const Body& body) {
+  std::optional<dump::CodeKind>& kind = details_[body.function].kind;
+  if (!kind) kind = infer_kind(function_of(body));
+  return *kind;
 }
 
 const dump::SourceMap& JitDump::source_of(const Body& body) {
-  std::unique_ptr<dump::SourceMap>& source = sources_[body.function];
+  std::unique_ptr<dump::SourceMap>& source = details_[body.function].source;
   if (!source) {
     if (++decoded_count_ % kDecodesPerEviction == 0) dump_.file().evict(0, UINT64_MAX);
     source = std::make_unique<dump::SourceMap>(dump_, function_of(body));

@@ -43,16 +43,20 @@ class JitDump {
   const dump::Function& function_of(const Body& body) const {
     return dump_.functions()[body.function];
   }
-  // As the dump says or, in other writers' dumps, as the name suggests.
-  dump::CodeKind kind_of(const Body& body) const;
 
-  // Decoded on first use.
+  dump::CodeKind kind_of(const Body& body);
   const dump::SourceMap& source_of(const Body& body);
 
   // OProfile's "~n" and "%n", or nothing.
   const std::string& suffix_of(const Body& body);
 
  private:
+  // Worked out on first use: both need pages of the dump that may have left memory.
+  struct Details {
+    std::optional<dump::CodeKind> kind;
+    std::unique_ptr<dump::SourceMap> source;
+  };
+
   void make_suffixes();
 
   dump::Dump dump_;
@@ -61,7 +65,7 @@ class JitDump {
   uint64_t trusted_until_ns_;
   CodeMap code_;
   bool has_lines_;
-  std::vector<std::unique_ptr<dump::SourceMap>> sources_;  // by function
+  std::vector<Details> details_;  // by function
   uint64_t decoded_count_ = 0;
   std::vector<std::string> suffixes_;  // by function
 };

@@ -46,7 +46,11 @@ Locator::Locator(const ProcessModel& model, const perf_data::Metadata& metadata,
       options_(std::move(options)),
       finder_(options_.places, metadata, end_ns),
       kernel_(identify_kernel(model.kernel(), metadata)),
-      same_kernel_(symbols::is_running_kernel(kernel_)) {}
+      search_{options_.places.symfs, symbols::is_running_kernel(kernel_)} {
+  if (metadata.clock && symbols::is_this_machine(kernel_)) {
+    search_.ended_here_unix_ns = metadata.clock->to_unix_ns(end_ns);
+  }
+}
 
 Location Locator::locate(const Process& process, CpuMode mode, uint64_t address, uint64_t time_ns,
                          Validity& validity) {
@@ -174,13 +178,13 @@ symbols::NativeImage& Locator::image_of(const Mapping& mapping) {
   if (image != nullptr) return *image;
   symbols::FileIdentity identity{std::string(path_of(mapping)), mapping.build_id, mapping.inode,
                                  mapping.pid};
-  if (identity.build_id.empty()) identity.build_id = recorded_build_id(metadata_, mapping.path);
-  symbols::SearchOptions search{options_.places.symfs, same_kernel_};
+  identity.build_id_from_path = identity.build_id.empty();
+  if (identity.build_id_from_path) identity.build_id = recorded_build_id(metadata_, mapping.path);
   // A 32-bit process has another vdso than ours, and than the one that perf saved.
   const bool low_vdso = mapping.path == "[vdso]" && mapping.runtime_addr <= UINT32_MAX;
   if (low_vdso && sizeof(void*) == sizeof(uint64_t)) identity = {"[vdso32]", "", 0, mapping.pid};
   const std::string key = fmt::format("{} {} {}", identity.inode, identity.build_id, identity.path);
-  image = &images_.try_emplace(key, std::move(identity), search).first->second;
+  image = &images_.try_emplace(key, std::move(identity), search_).first->second;
   return *image;
 }
 

@@ -99,7 +99,7 @@ class Locator {
   LocatorOptions options_;
   DumpFinder finder_;
   symbols::KernelIdentity kernel_;
-  bool same_kernel_;
+  symbols::SearchOptions search_;
   std::optional<symbols::KernelSymbols> kernel_symbols_;
   std::map<uint32_t, ProcessDumps> dumps_;
   std::map<uint32_t, std::optional<PerfMap>> perf_maps_;

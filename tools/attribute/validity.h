@@ -25,9 +25,8 @@ struct Validity {
     return false;
   }
 
-  void narrow_to(const Validity& other) {
-    from_ns = std::max(from_ns, other.from_ns);
-    to_ns = std::min(to_ns, other.to_ns);
+  Validity overlap_with(const Validity& other) const {
+    return {std::max(from_ns, other.from_ns), std::min(to_ns, other.to_ns)};
   }
 
   uint64_t from_ns = 0;

@@ -17,6 +17,8 @@ inline constexpr size_t kMaxEvents = 65536;
 
 // One moment on the recording's clock and on the wall clock.
 struct ClockReference {
+  uint64_t to_unix_ns(uint64_t recording_ns) const { return unix_ns + (recording_ns - time_ns); }
+
   uint64_t unix_ns = 0;
   uint64_t time_ns = 0;
 };

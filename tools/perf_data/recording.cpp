@@ -17,6 +17,9 @@ namespace {
 // What has been read leaves resident memory in steps of this size.
 constexpr uint64_t kEvictionStep = uint64_t{2} << 20;
 
+constexpr size_t kPrefetchDistance = 1024;
+constexpr size_t kCacheLineSize = 64;
+
 // Returns nothing, and consumes nothing, when the bytes end inside the record.
 std::optional<RawRecord> take_record(ByteReader& reader) {
   if (reader.remaining() < kRecordHeaderSize) return std::nullopt;
@@ -33,7 +36,11 @@ std::optional<RawRecord> take_record(ByteReader& reader) {
   }
   if (size > reader.remaining()) return std::nullopt;
   record.body = cursor.slice(size - kRecordHeaderSize);
-  reader = cursor;
+  reader.skip(size);
+  // Each record's place depends on the last one's size, so the CPU cannot fetch ahead by itself.
+  const Bytes ahead = reader.rest().subspan(std::min(kPrefetchDistance, reader.remaining()));
+  const size_t prefetched = std::min({size_t{size}, kPrefetchDistance, ahead.size()});
+  for (size_t i = 0; i < prefetched; i += kCacheLineSize) __builtin_prefetch(&ahead[i]);
   return record;
 }
 

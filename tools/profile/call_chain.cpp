@@ -41,7 +41,11 @@ void read_call_chain(const perf_data::Sample& sample, CallChain& chain) {
     }
     // The chain starts with the sampled address again, or with a less precise one.
     const bool is_leaf = chain.recorded_depth++ == 0 && mode == sample.mode;
-    if (!is_leaf && word != 0) chain.frames.push_back({interrupted ? word : word - 1, mode});
+    if (!is_leaf && word != 0) {
+      MachineFrame& frame = chain.frames.emplace_back();
+      frame.address = interrupted ? word : word - 1;
+      frame.mode = mode;
+    }
     interrupted = false;
   }
 }

@@ -208,7 +208,7 @@ Profile describe_recording(const perf_data::Metadata& metadata, const SampleFilt
   profile.start_ns = filter.from_ns();
   profile.end_ns = std::max(filter.from_ns(), filter.to_ns());
   if (const auto& clock = metadata.clock) {
-    profile.start_unix_ns = clock->unix_ns + (profile.start_ns - clock->time_ns);
+    profile.start_unix_ns = clock->to_unix_ns(profile.start_ns);
   }
   for (const perf_data::Event& event : metadata.events) {
     profile.events.add({event.name, event.is_clock(), event.freq ? event.sample_period : 0});

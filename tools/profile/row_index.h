@@ -41,7 +41,17 @@ class RowIndex {
     return id;
   }
 
+  // Called in this order over a batch of rows, these two let the cache misses of intern() overlap.
+  void prefetch_slot(const Row& row) const { __builtin_prefetch(&first_slot(row)); }
+  void prefetch_row(const Row& row) const {
+    if (const Id id = first_slot(row); id != Id::kNone) __builtin_prefetch(&table_[id]);
+  }
+
  private:
+  const Id& first_slot(const Row& row) const {
+    return slots_[Traits::hash(row) & (slots_.size() - 1)];
+  }
+
   void grow() {
     check_room(slots_.size());
     const size_t mask = 2 * slots_.size() - 1;

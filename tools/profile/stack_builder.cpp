@@ -30,31 +30,32 @@ BuiltStack StackBuilder::build(const attribute::Thread& thread, ThreadRole role,
     ++shared;
     ++frame;
   }
-  levels.resize(shared);
+  levels.resize(innermost_first.size());
 
-  // In a loop of their own, the look-ups' cache misses overlap.
-  new_sites_.clear();
-  for (auto rest = frame; rest != innermost_first.rend(); ++rest) {
-    new_sites_.push_back(
-        site_index_.intern({rest->address, thread.process->index, rest->mode, role}));
-  }
+  const auto key_of = [&](const MachineFrame& of) {
+    return Site{of.address, thread.process->index, of.mode, role};
+  };
+  const auto new_frames = innermost_first.first(innermost_first.size() - shared);
+  for (const MachineFrame& each : new_frames) site_index_.prefetch_slot(key_of(each));
+  for (const MachineFrame& each : new_frames) site_index_.prefetch_row(key_of(each));
 
-  Level level = levels.empty() ? Level() : levels.back();
-  for (const SiteId id : new_sites_) {
-    Site& site = sites_[id];
+  static constexpr Level kRoot;
+  for (size_t depth = shared; depth < levels.size(); ++depth, ++frame) {
+    Site& site = sites_[site_index_.intern(key_of(*frame))];
     if (site.frame_count == 0 || !site.validity.contains(time_ns)) {
       locate(site, *thread.process, time_ns);
     }
-    StackId stack = level.built.stack;
-    for (uint32_t i = 0; i < site.frame_count; ++i) {
+    const Level& caller = depth == 0 ? kRoot : levels[depth - 1];
+    StackId stack = interner_.stack(caller.built.stack, site.outer_frame);
+    for (uint32_t i = 1; i < site.frame_count; ++i) {
       stack = interner_.stack(stack, site_frames_[site.first_frame + i]);
     }
-    level.frame = *frame++;
-    level.validity.narrow_to(site.validity);
-    level.built = {stack, extended(level.built.rooting, site.kind), site.problem, site.late};
-    levels.push_back(level);
+    Level& level = levels[depth];
+    level.frame = *frame;
+    level.validity = caller.validity.overlap_with(site.validity);
+    level.built = {stack, extended(caller.built.rooting, site.kind), site.problem, site.late};
   }
-  return level.built;
+  return levels.back().built;
 }
 
 void StackBuilder::locate(Site& site, const attribute::Process& process, uint64_t time_ns) {
@@ -67,6 +68,7 @@ void StackBuilder::locate(Site& site, const attribute::Process& process, uint64_
   site.first_frame = site_frames_.size();
   namer_.append_frames(location, site.address, site.role, site_frames_);
   site.frame_count = site_frames_.size() - site.first_frame;
+  site.outer_frame = site_frames_[site.first_frame];
 }
 
 }  // namespace jitagent::profile

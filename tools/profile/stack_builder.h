@@ -49,6 +49,7 @@ class StackBuilder {
     bool late = false;
     uint16_t frame_count = 0;  // 0: not yet located
     uint32_t first_frame = 0;  // in site_frames_
+    FrameId outer_frame{};     // that frame again, to save most sites a cache miss
     attribute::Validity validity{};
   };
   struct SiteTraits {
@@ -74,7 +75,6 @@ class StackBuilder {
   Table<SiteId, Site> sites_;
   RowIndex<SiteId, Site, SiteTraits> site_index_{sites_};
   std::vector<FrameId> site_frames_;
-  std::vector<SiteId> new_sites_;
   std::vector<std::vector<Level>> last_stacks_;  // by thread
 };
 

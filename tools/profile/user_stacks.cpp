@@ -120,10 +120,11 @@ void UserStacks::add_to(Diagnosis& diagnosis) const {
                   : "It cannot be larger. Keep frame pointers, and record with `-g`."});
   }
   if (no_jit_rule > diagnosis.unwound / kNoRuleShareDivisor) {
-    diagnosis.warnings.push_back({"no_unwinding_tables",
-                                  fmt::format("{}% of the stacks break off in generated code",
-                                              100 * no_jit_rule / diagnosis.unwound),
-                                  "Give a JVM's agent the option unwind=on. Record other runtimes with `-g`."});
+    diagnosis.warnings.push_back(
+        {"no_unwinding_tables",
+         fmt::format("{}% of the stacks break off in generated code",
+                     100 * no_jit_rule / diagnosis.unwound),
+         "Give a JVM's agent the option unwind=on. Record other runtimes with `-g`."});
   }
   if (unsupported_ != 0) {
     diagnosis.warnings.push_back({"cannot_unwind",

@@ -61,6 +61,9 @@ ElfFile::~ElfFile() {
 
 std::unique_ptr<ElfFile> ElfFile::open(FileDescriptor fd, std::string original_path,
                                        std::vector<std::string> roots) {
+  // Files in /proc have no size, and reading some has effects.
+  struct stat status {};
+  if (fstat(fd.get(), &status) != 0 || status.st_size < SELFMAG) return nullptr;
   // libdwfl would unpack a compressed file, whatever its size.
   char magic[SELFMAG];
   if (pread(fd.get(), magic, SELFMAG, 0) != SELFMAG || std::memcmp(magic, ELFMAG, SELFMAG) != 0) {

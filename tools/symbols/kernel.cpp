@@ -28,12 +28,16 @@ std::string running_build_id() {
 
 }  // namespace
 
-bool is_running_kernel(const KernelIdentity& kernel) {
-  const std::string running = kernel.build_id.empty() ? "" : running_build_id();
-  if (!running.empty()) return same_build_id(running, kernel.build_id);
+bool is_this_machine(const KernelIdentity& kernel) {
   utsname system{};
   return uname(&system) == 0 && kernel.os_release == system.release &&
          kernel.host == system.nodename;
+}
+
+bool is_running_kernel(const KernelIdentity& kernel) {
+  const std::string running = kernel.build_id.empty() ? "" : running_build_id();
+  if (!running.empty()) return same_build_id(running, kernel.build_id);
+  return is_this_machine(kernel);
 }
 
 KernelSymbols::KernelSymbols(const KernelIdentity& kernel, const std::string& kallsyms_path) {

@@ -18,6 +18,7 @@ struct KernelIdentity {
   uint64_t reference_addr = 0;
 };
 
+bool is_this_machine(const KernelIdentity& kernel);
 bool is_running_kernel(const KernelIdentity& kernel);
 
 class KernelSymbols {

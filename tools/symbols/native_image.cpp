@@ -33,12 +33,27 @@ bool has_inode(const FileDescriptor& fd, uint64_t inode) {
 // The file is not kept open: a system-wide recording has thousands.
 NativeImage::NativeImage(FileIdentity identity, const SearchOptions& options)
     : identity_(std::move(identity)), options_(options) {
+  if (is_build_id_of_another_file()) identity_.build_id.clear();
   const std::unique_ptr<ElfFile> file = find_file();
   if (!file) return;
   state_ = State::kFound;
   identity_.build_id = file->build_id();
   segments_ = file->segments();
   symbols_ = read_elf_symbols(*file);
+}
+
+// Once a container has gone, perf takes the id of the host's file of the same path. That shows when
+// the host's file was there at the time, but with another inode than the mapped one.
+bool NativeImage::is_build_id_of_another_file() const {
+  if (!identity_.build_id_from_path || identity_.inode == 0) return false;
+  FileDescriptor fd = open_regular_file(identity_.path);
+  struct stat status {};
+  if (!fd || has_inode(fd, identity_.inode) || fstat(fd.get(), &status) != 0) return false;
+  const uint64_t changed_ns =
+      status.st_ctim.tv_sec * uint64_t{1'000'000'000} + status.st_ctim.tv_nsec;
+  if (changed_ns >= options_.ended_here_unix_ns) return false;
+  const std::unique_ptr<ElfFile> file = ElfFile::open(std::move(fd), identity_.path, {});
+  return file && same_build_id(file->build_id(), identity_.build_id);
 }
 
 const ElfFile* NativeImage::elf() {
@@ -83,7 +98,13 @@ std::unique_ptr<ElfFile> NativeImage::open_if_same(FileDescriptor fd, bool trust
   std::vector<std::string> roots = {""};
   if (!options_.symfs.empty()) roots.insert(roots.begin(), options_.symfs);
   std::unique_ptr<ElfFile> file = ElfFile::open(std::move(fd), identity_.path, std::move(roots));
-  if (!file) return nullptr;
+  if (!file) {
+    // .NET maps its precompiled code from PE files.
+    if (state_ == State::kMissing) {
+      state_ = identity_.build_id.empty() ? State::kNotElf : State::kDiffers;
+    }
+    return nullptr;
+  }
   if (identity_.build_id.empty() ? trusted || same_inode
                                  : same_build_id(file->build_id(), identity_.build_id)) {
     return file;

@@ -18,16 +18,19 @@ struct FileIdentity {
   std::string build_id;  // may be empty
   uint64_t inode = 0;    // 0: unknown
   int32_t pid = 0;       // of a process that mapped it; its root is searched while it lives
+  // The id is not the kernel's word: perf read it from the path after the recording.
+  bool build_id_from_path = false;
 };
 
 struct SearchOptions {
   std::string symfs;
   bool same_kernel = false;  // the recording's kernel is the running one, so the vdso is ours
+  uint64_t ended_here_unix_ns = 0;  // when the recording ended, if it was made on this machine
 };
 
 class NativeImage {
  public:
-  enum class State : uint8_t { kFound, kMissing, kDiffers };
+  enum class State : uint8_t { kFound, kMissing, kDiffers, kNotElf };
 
   NativeImage(FileIdentity identity, const SearchOptions& options);
 
@@ -44,6 +47,7 @@ class NativeImage {
   const ElfFile* elf();
 
  private:
+  bool is_build_id_of_another_file() const;
   std::unique_ptr<ElfFile> find_file();
   std::unique_ptr<ElfFile> open_if_same(FileDescriptor fd, bool trusted);
 

@@ -27,11 +27,11 @@
 
 enum { kSlotSize = 128, kSlotCount = 1 << 20, kTurns = 200000 };
 
-extern char const __start_loop[], __stop_loop[];
+extern char const __start_pattern[], __stop_pattern[];
 static char* heap;
 static op_agent_t agent;
 
-__attribute__((section("loop"), used, noinline)) static void loop(long turns) {
+__attribute__((section("pattern"), used, noinline)) static void loop(long turns) {
   while (turns-- > 0) __asm__ volatile("");
 }
 
@@ -59,7 +59,7 @@ static char* slot_at(char const* number) {
 }
 
 static char* emit(char* slot) {
-  memcpy(slot, __start_loop, __stop_loop - __start_loop);
+  memcpy(slot, __start_pattern, __stop_pattern - __start_pattern);
   __builtin___clear_cache(slot, slot + kSlotSize);
   return slot;
 }

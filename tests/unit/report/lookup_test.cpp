@@ -1,0 +1,168 @@
+// The code map, symbol tables and names.
+#include <map>
+#include <random>
+
+#include "tests/support/catch.h"
+#include "tools/attribute/code_map.h"
+#include "tools/symbols/names.h"
+#include "tools/symbols/text_tables.h"
+
+namespace jitagent {
+namespace {
+
+using attribute::Body;
+using attribute::CodeMap;
+using attribute::kLateLoadWindowNs;
+using attribute::kNever;
+using Kind = attribute::CodeMatch::Kind;
+using Answer = std::pair<Kind, int>;  // the function, or -1
+
+Answer find(const CodeMap& map, uint64_t address, uint64_t time_ns, attribute::Validity& validity) {
+  const attribute::CodeMatch match = map.find_at(address, time_ns, validity);
+  return {match.kind, match.body != nullptr ? static_cast<int>(match.body->function) : -1};
+}
+
+Answer find(const CodeMap& map, uint64_t address, uint64_t time_ns) {
+  attribute::Validity unused;
+  return find(map, address, time_ns, unused);
+}
+
+// Replays the loads one by one, each painting its addresses.
+Answer find_naively(std::vector<Body> bodies, uint64_t address, uint64_t time_ns) {
+  std::stable_sort(bodies.begin(), bodies.end(),
+                   [](const Body& a, const Body& b) { return a.load_ns < b.load_ns; });
+  const Body* owner = nullptr;
+  bool overwritten = false;
+  const Body* next = nullptr;
+  for (const Body& body : bodies) {
+    const bool covers = body.begin <= address && address < body.end;
+    if (body.load_ns > time_ns) {
+      if (covers && next == nullptr) next = &body;
+    } else if (covers) {
+      owner = &body;
+      overwritten = false;
+    } else if (owner != nullptr &&
+               std::max(body.begin, owner->begin) < std::min(body.end, owner->end)) {
+      overwritten = true;
+    }
+  }
+  if (owner != nullptr && owner->unload_ns <= time_ns) owner = nullptr;
+  if ((owner == nullptr || overwritten) && next != nullptr &&
+      next->load_ns - time_ns <= kLateLoadWindowNs) {
+    return {Kind::kLate, next->function};
+  }
+  return owner != nullptr ? Answer{Kind::kLive, owner->function} : Answer{Kind::kNone, -1};
+}
+
+TEST_CASE("the code map agrees with a naive model, for as long as it says") {
+  constexpr uint64_t kTick = kLateLoadWindowNs / 4;
+  std::mt19937_64 random(4);
+  std::map<Kind, int> seen;
+  for (int round = 0; round < 200; ++round) {
+    std::vector<Body> bodies(random() % 30);
+    for (uint32_t i = 0; i < bodies.size(); ++i) {
+      const uint64_t begin = random() % 100;
+      const uint64_t load_ns = random() % 60 * kTick;
+      bodies[i] = {begin, begin + random() % (i % 5 == 0 ? 80 : 12), load_ns,
+                   random() % 2 == 0 ? kNever : load_ns + random() % 20 * kTick, i};
+    }
+    const CodeMap map(bodies, {});
+    for (int query = 0; query < 50; ++query) {
+      const uint64_t address = random() % 120;
+      const uint64_t time_ns = random() % 70 * kTick + random() % 2;
+      attribute::Validity validity;
+      const Answer answer = find(map, address, time_ns, validity);
+      ++seen[answer.first];
+      CAPTURE(round, address, time_ns);
+      REQUIRE(validity.contains(time_ns));
+      for (const uint64_t same :
+           {time_ns, validity.from_ns, std::min(validity.to_ns, kNever - 1)}) {
+        REQUIRE(answer == find_naively(bodies, address, same));
+      }
+    }
+  }
+  CHECK(std::min({seen[Kind::kNone], seen[Kind::kLate], seen[Kind::kLive]}) > 500);
+}
+
+TEST_CASE("a stub inside a blob leaves the blob alive") {
+  const CodeMap map({{100, 200, 1, kNever, 0, true}, {120, 130, 2, kNever, 1, true}}, {});
+  CHECK(find(map, 125, 5) == Answer{Kind::kLive, 1});
+  CHECK(find(map, 150, 5) == Answer{Kind::kLive, 0});
+  CHECK(map.bodies()[0].end_of_life_ns() == kNever);
+}
+
+TEST_CASE("coarse times name a reused address only where they can") {
+  const CodeMap map({{100, 200, 0, 1000, 0}, {150, 250, 1000, kNever, 1}}, {.uncertainty_ns = 100});
+  CHECK(find(map, 160, 999) == Answer{Kind::kLive, 0});
+  CHECK(find(map, 160, 1099) == Answer{Kind::kAmbiguous, -1});
+  CHECK(find(map, 220, 1099) == Answer{Kind::kLive, 1});
+  CHECK(find(map, 160, 1100) == Answer{Kind::kLive, 1});
+}
+
+TEST_CASE("the last address can hold code") {
+  const CodeMap map({{kNever - 16, kNever, 1, kNever, 0}}, {});
+  CHECK(find(map, kNever - 1, 2) == Answer{Kind::kLive, 0});
+  CHECK(find(map, kNever, 2) == Answer{Kind::kNone, -1});
+}
+
+std::string_view name_at(const symbols::SymbolTable& table, uint64_t address) {
+  return table.find(address).value_or(symbols::Symbol{"nothing"}).name;
+}
+
+TEST_CASE("a perf map's later lines win, and nested ones leave the rest") {
+  const symbols::SymbolTable map = symbols::parse_perf_map(
+      "100 10 old\nnonsense\n0x100 0x100 outer name\n120 10 inner\n300 zz bad\n400 10 unended");
+  CHECK(name_at(map, 0xff) == "nothing");
+  CHECK(name_at(map, 0x100) == "outer name");
+  CHECK(name_at(map, 0x12f) == "inner");
+  CHECK(name_at(map, 0x130) == "outer name");
+  CHECK(name_at(map, 0x300) == "nothing");
+  CHECK(name_at(map, 0x400) == "unended");
+}
+
+TEST_CASE("kallsyms gives code symbols up to the next, by their best known name") {
+  const symbols::Kallsyms kallsyms = symbols::parse_kallsyms(
+      "1000 T _text\n1000 T start\n1100 t __alias\n1100 T read\n1180 d data\n1200 t "
+      "in_module\t[m]\n",
+      "_text");
+  CHECK(kallsyms.reference_addr == 0x1000);
+  CHECK(name_at(kallsyms.symbols, 0x10ff) == "start");
+  CHECK(name_at(kallsyms.symbols, 0x11ff) == "read");
+  CHECK(name_at(kallsyms.symbols, 0x1200) == "in_module");
+  CHECK(name_at(kallsyms.symbols, 0x10000000) == "nothing");
+  CHECK(symbols::parse_kallsyms("0000000000000000 T hidden\n", "_text").symbols.empty());
+}
+
+TEST_CASE("mangled names become readable") {
+  CHECK(symbols::demangle_native("_ZN3Foo3barEi") == "Foo::bar(int)");
+  CHECK(symbols::demangle_native("_Znwm@plt") == "operator new(unsigned long)@plt");
+  CHECK(symbols::demangle_java("La/b/C$D;f([[Ljava/lang/String;IZ)[J") ==
+        "long[] a.b.C$D.f(java.lang.String[][], int, boolean)");
+  CHECK(symbols::demangle_java("LC;<init>()V") == "void C.<init>()");
+  for (const char* name :
+       {"i", "_Zzz", "Load(int)", "LC;f(", "LC;f(I", "LC;f()", "LC;f([)V", "LC;f()Vx", ""}) {
+    CHECK(symbols::demangle_java(symbols::demangle_native(name)) == name);
+  }
+}
+
+TEST_CASE("names lose what differs between runs and tiers, and nothing else") {
+  using symbols::stable_name;
+  for (const std::string suffix : {"$14.0x0000000800c03000", ".0x00007f1a2c0031f8", "$1.1831932724",
+                                   "$14/0x0000000800c03000", "$1/1831932724", "$7.0x80000002a"}) {
+    CHECK(stable_name("void a.Foo$$Lambda" + suffix + ".run(int)") ==
+          "void a.Foo$$Lambda.run(int)");
+  }
+  CHECK(stable_name("int j.LambdaForm$MH.1831932724.invoke()") == "int j.LambdaForm$MH.invoke()");
+  CHECK(stable_name("void Hidden.0x0000000800c04400.f(Hidden.0x0000000800c04400)") ==
+        "void Hidden.f(Hidden)");
+  CHECK(stable_name("JS:*hot /app/a.js:1:2") == "JS:hot /app/a.js:1:2");
+  CHECK(stable_name("int32 [App] Shop::Hot(int32[])[OptimizedTier1]") ==
+        "int32 [App] Shop::Hot(int32[])");
+  for (const char* name : {"void Foo.lambda$main$0(int[])", "void Foo$1.run()",
+                           "JS: /lambda-1.2.3/Lambda.4.js", "adapter(0xbba0)", "stub at.0x10"}) {
+    CHECK(stable_name(name) == name);
+  }
+}
+
+}  // namespace
+}  // namespace jitagent

@@ -1,0 +1,276 @@
+// From built recordings and dumps to the profile and its tables.
+#include "libopagent/wire/extension.h"
+#include "tests/support/catch.h"
+#include "tests/support/dump_builder.h"
+#include "tests/support/errors.h"
+#include "tests/support/recording_builder.h"
+#include "tests/support/scratch.h"
+#include "tools/profile/load.h"
+#include "tools/report/cost_table.h"
+
+namespace jitagent::profile {
+namespace {
+
+using perf_data::CpuMode;
+using perf_data::kContextKernel;
+using perf_data::kContextUser;
+using test::DumpBuilder;
+using Names = std::vector<std::string>;
+
+constexpr uint64_t kSecond = 1'000'000'000;
+constexpr uint32_t kPid = DumpBuilder::kPid;
+constexpr uint64_t kHeap = 0x10000;
+
+// A recording in the making, with its files in a scratch directory.
+struct Scene {
+  Scene() { options.input = directory / "perf.data"; }
+
+  // Process kPid has a code heap, and maps this dump.
+  void add_dump(const DumpBuilder& dump, const std::string& folder = "a") {
+    std::filesystem::create_directory(directory / folder);
+    test::write_file(directory / (folder + "/jit-7.dump"), dump.bytes());
+    recording.mmap(1, kPid, 0x1000, 0x1000, directory / (folder + "/jit-7.dump"));
+    recording.mmap(1, kPid, kHeap, 0x1000, "//anon");
+  }
+
+  const Profile& load() {
+    test::write_file(options.input, recording.file());
+    return profile = jitagent::profile::load(options);
+  }
+
+  // Each sample's stack, root first. Code without a name goes by its image.
+  Names stacks() {
+    Names names;
+    for (const Sample& sample : load().samples) {
+      std::string text;
+      for (StackId id = sample.stack; id != StackId::kNone; id = profile.stacks[id].caller) {
+        const Function& function =
+            profile.functions[profile.frames[profile.stacks[id].frame].function];
+        text.insert(0, text.empty() ? "" : ";");
+        text.insert(
+            0, function.name == kNoSymbols ? profile.images[function.image].name : function.name);
+      }
+      names.push_back(text);
+    }
+    return names;
+  }
+
+  Names applications() {
+    Names names;
+    for (const Sample& sample : load().samples) {
+      names.push_back(profile.processes[profile.threads[sample.thread].process].name);
+    }
+    return names;
+  }
+
+  template <typename Entry>
+  static Names codes(const std::vector<Entry>& entries) {
+    Names names;
+    for (const Entry& entry : entries) names.push_back(entry.code);
+    return names;
+  }
+  Names reasons() const { return codes(profile.diagnosis.unresolved_reasons); }
+  Names warnings() const { return codes(profile.diagnosis.warnings); }
+
+  test::ScratchDir directory;
+  test::RecordingBuilder recording;
+  LoadOptions options;
+  Profile profile;
+};
+
+DumpBuilder new_dump(uint64_t flags = 0) {
+  return DumpBuilder().header(flags);
+}
+
+TEST_CASE_METHOD(Scene, "a new mapping splits an old one from its own time on") {
+  recording.sample(30, 7, 0x1400).sample(31, 7, 0x1000).sample(32, 7, 0x1fff).sample(15, 7, 0x1400);
+  recording.sample(5, 7, 0x1400)
+      .mmap(20, 7, 0x1400, 0x100, "/none/new")
+      .mmap(10, 7, 0x1000, 0x1000, "/none/old");
+  CHECK(stacks() == Names{"[unknown]", "old", "new", "old", "old"});
+  CHECK(reasons() == Names{"file_missing", "unmapped"});
+}
+
+TEST_CASE_METHOD(Scene, "mappings and samples before their COMM get the full application name") {
+  recording.mmap(1, 7, 0x1000, 0x100, "/none/libc.so");
+  recording.mmap(2, 7, 0x2000, 0x100, "/none/a-rather-long-program-name");
+  recording.sample(3, 7, 0x1000).comm(4, 7, 7, "a-rather-long-p");
+  CHECK(applications() == Names{"a-rather-long-program-name"});
+  CHECK(profile.processes[ProcessId{0}].executable == "/none/a-rather-long-program-name");
+}
+
+TEST_CASE_METHOD(Scene, "a child has its parent's mappings and code as they were at the fork") {
+  add_dump(new_dump().at(5).load("before", kHeap, 16).at(30).load("after", kHeap, 16));
+  recording.fork(20, 7, 8).sample(40, 8, 0x5000).sample(41, 8, kHeap).sample(42, 7, kHeap);
+  recording.mmap(10, 7, 0x5000, 0x100, "/none/early").mmap(30, 7, 0x5000, 0x100, "/none/late");
+  recording.fork(43, 8, 9).sample(44, 9, kHeap);
+  CHECK(stacks() == Names{"early", "before", "after", "before"});
+}
+
+TEST_CASE_METHOD(Scene, "an exec and a reused pid start afresh") {
+  add_dump(new_dump().at(5).load("code", kHeap, 16));
+  recording.comm(0, 7, 7, "first").sample(10, 7, kHeap).exec(20, 7, "second").sample(30, 7, kHeap);
+  recording.exit(40, 7).comm(0, 1, 1, "third").fork(50, 1, 7).sample(60, 7, kHeap);
+  CHECK(stacks() == Names{"code", "[unknown]", "[unknown]"});
+  CHECK(applications() == Names{"first", "second", "third"});
+  CHECK(profile.processes[ProcessId{1}].start_ns == 20);
+  CHECK(profile.processes[ProcessId{1}].end_ns == 40);
+}
+
+TEST_CASE_METHOD(Scene, "a system-wide recording's idle and dying tasks have names") {
+  recording.sample(1, 0, 1, {}, CpuMode::kKernel).sample(2, -1, 1, {}, CpuMode::kKernel);
+  CHECK(applications() == Names{"swapper", "[unknown]"});
+}
+
+TEST_CASE_METHOD(Scene, "hypervisor samples share a bucket that grows, and ranges have names") {
+  recording.mmap(1, 7, 0x1000, 0x1000, "//anon").mmap(1, 7, 0x3000, 0x1000, "[heap]");
+  recording.sample(2, 7, 0x1500, {}, CpuMode::kHypervisor)
+      .sample(3, 7, 0x90, {}, CpuMode::kHypervisor);
+  recording.sample(4, 7, 0x1500).sample(5, 7, 0x3000).sample(6, 7, 0x1500, {}, CpuMode::kGuestUser);
+  const std::string bucket = "[hypervisor_bucket] (range:0x90-0x1500)";
+  CHECK(stacks() == Names{bucket, bucket, "anon (tgid:7 range:0x1000-0x2000)",
+                          "[heap] (tgid:7 range:0x3000-0x4000)", "[guest]"});
+  CHECK(reasons() == Names{"no_dump", "hypervisor", "guest"});
+}
+
+TEST_CASE_METHOD(Scene,
+                 "mappings never evict code, and a late load takes the samples just before it") {
+  add_dump(new_dump().at(5 * kSecond).load("code", kHeap, 16));
+  recording.mmap(6 * kSecond, 7, kHeap, 0x2000, "/memfd:doublemapper (deleted)");
+  recording.sample(2 * kSecond, 7, kHeap)
+      .sample(5 * kSecond - 1, 7, kHeap)
+      .sample(7 * kSecond, 7, kHeap);
+  CHECK(stacks() == Names{"anon (tgid:7 range:0x10000-0x11000)", "code", "code"});
+  CHECK(profile.diagnosis.late == 1);
+  CHECK(reasons() == Names{"not_in_dump"});
+}
+
+TEST_CASE_METHOD(Scene, "callers are named by their call, and kernel frames by a moved kallsyms") {
+  add_dump(new_dump().load("caller", kHeap, 16).load("next", kHeap + 16, 16));
+  options.kallsyms = directory / "kallsyms";
+  test::write_file(options.kallsyms, "f000 T _text\nf100 T entry\nf200 t work\n");
+  recording.mmap(0, -1, 0xa000, 0x1000, "[kernel.kallsyms]_text", 0xa000, CpuMode::kKernel);
+  recording.sample(9, 7, 0xa210,
+                   {kContextKernel, 0xa210, 0xa200, kContextUser, kHeap + 16, kHeap + 16},
+                   CpuMode::kKernel);
+  CHECK(stacks() == Names{"caller;next;entry;work"});
+}
+
+TEST_CASE_METHOD(Scene, "a remembered stack is dropped when a caller's code is replaced") {
+  add_dump(new_dump()
+               .load("leaf", kHeap, 16)
+               .load("old", kHeap + 16, 16)
+               .at(20)
+               .load("new", kHeap + 16, 16));
+  for (const uint64_t time : {10, 30, 11})
+    recording.sample(time, 7, kHeap, {kContextUser, kHeap, kHeap + 20});
+  CHECK(stacks() == Names{"old;leaf", "old;leaf", "new;leaf"});
+  CHECK(profile.samples[0].stack == profile.samples[1].stack);
+}
+
+TEST_CASE_METHOD(Scene, "names are not trusted after a close or a loss") {
+  DumpBuilder dump = new_dump().load("code", kHeap, 16).at(kSecond);
+  add_dump(GENERATE(true, false) ? dump.close()
+                                 : dump.extension(0, wire::extension::kLoss, "\x1c"));
+  recording.sample(10, 7, kHeap).sample(5 * kSecond, 7, kHeap).sample(9 * kSecond, 7, kHeap);
+  CHECK(stacks() == Names{"code", "7.jo", "7.jo"});
+  CHECK(reasons() == Names{"dump_ended"});
+  options.stale_names = true;
+  CHECK(stacks() == Names{"code", "code", "code"});
+  add_dump(new_dump().at(8 * kSecond).load("attached again", kHeap, 16), "b");
+  CHECK(stacks() == Names{"code", "code", "attached again"});
+}
+
+TEST_CASE_METHOD(Scene, "a close during shutdown costs no names") {
+  add_dump(new_dump().load("code", kHeap, 16).at(100).close());
+  recording.sample(200, 7, kHeap).exit(300, 7).sample(9 * kSecond, 8, 1);
+  CHECK(stacks() == Names{"code", "[unknown]"});
+}
+
+TEST_CASE_METHOD(Scene, "of two writers the one with lines wins, and code counts once") {
+  add_dump(new_dump().load("plain", kHeap, 16).load("only here", kHeap + 16, 16), "a");
+  add_dump(new_dump().lines(kHeap, {{kHeap, 3, "A.cs"}}).load("with lines", kHeap, 16), "b");
+  recording.sample(10, 7, kHeap).sample(11, 7, kHeap + 16);
+  CHECK(stacks() == Names{"with lines", "only here"});
+  CHECK(profile.code_events.size() == 2);
+}
+
+TEST_CASE_METHOD(Scene, "a dump from another run is refused") {
+  add_dump(new_dump().at(50 * kSecond).load("code", kHeap, 16));
+  recording.sample(10, 7, kHeap);
+  load();
+  CHECK(reasons() == Names{"dump_missing"});
+  CHECK(profile.diagnosis.warnings.at(0).text.find("was not written while") != std::string::npos);
+}
+
+TEST_CASE_METHOD(Scene, "the CPU counter's times are converted, or else not used") {
+  recording = test::RecordingBuilder(std::vector{test::BuiltEvent{.monotonic = false}});
+  add_dump(new_dump(1)
+               .at(0)
+               .load("old", kHeap, 16)
+               .load("alone", kHeap + 16, 16)
+               .at(400)
+               .load("new", kHeap, 16));
+  recording.sample(1299, 7, kHeap).sample(1300, 7, kHeap).sample(1301, 7, kHeap + 16);
+  CHECK(stacks() == Names{"7.jo", "7.jo", "alone"});
+  CHECK(reasons() == Names{"ambiguous"});
+  CHECK(warnings() == Names{"no_common_clock"});
+  recording.record(perf_data::kRecordTimeConv, 0, recording.fields().u64(2).u64(3).u64(1000));
+  CHECK(stacks() == Names{"old", "new", "alone"});
+}
+
+TEST_CASE_METHOD(Scene, "bodies are merged, or kept apart with OProfile's suffixes") {
+  DumpBuilder dump = new_dump().at(0).load("LA;f()V", kHeap, 16).at(30).load("g", kHeap + 8, 16);
+  add_dump(dump.load("LA;f()V", kHeap + 64, 16).at(50).move(kHeap + 64, kHeap + 96, 16, 2));
+  recording.sample(10, 7, kHeap + 8)
+      .sample(40, 7, kHeap + 8)
+      .sample(41, 7, kHeap + 64)
+      .sample(100, 7, kHeap + 96);
+  CHECK(stacks() == Names{"void A.f()", "g", "void A.f()", "void A.f()"});
+  int64_t live_bytes = 0;
+  for (const CodeEvent& event : profile.code_events)
+    live_bytes += event.kind == CodeEvent::Kind::kLoad ? 16 : -16;
+  CHECK(profile.code_events.size() == 6);
+  CHECK(live_bytes == 32);
+  options.bodies = true;
+  CHECK(stacks() == Names{"void A.f()%30", "g%70", "void A.f()~1", "void A.f()~1"});
+}
+
+TEST_CASE_METHOD(Scene, "filters skip samples with a reason, and fail when they match none") {
+  recording.comm(0, 7, 7, "java").comm(0, 7, 8, "C2 CompilerThre").comm(0, 9, 9, "sh");
+  recording.sample(0, 7, 1).sample(kSecond, 7, 1, {}, CpuMode::kUser, 8).sample(kSecond, 9, 1);
+  recording.sample(2 * kSecond, 7, 1).sample(3 * kSecond, 7, 1);
+  options.processes = {"ja*"};
+  options.threads = {"C2 CompilerThread0"};
+  options.from_seconds = 0.5;
+  options.to_seconds = 2.5;
+  CHECK(load().samples.size() == 1);
+  CHECK(profile.threads[ThreadId{0}].role == ThreadRole::kCompiler);
+  CHECK(codes(profile.diagnosis.skipped_reasons) ==
+        Names{"other_time", "other_process", "other_thread"});
+  CHECK(profile.diagnosis.skipped == 4);
+  options.threads = {"1234"};
+  CHECK(test::error_of([&] { load(); }) == "no sample matches --thread");
+  options.events = {"cycles"};
+  CHECK(test::error_of([&] { load(); }) == "the recording has no event called cycles");
+}
+
+TEST_CASE_METHOD(Scene, "totals count recursion once") {
+  add_dump(new_dump().load("outer", kHeap, 16).load("inner", kHeap + 16, 16));
+  const uint64_t outer = kHeap + 4;
+  const uint64_t inner = kHeap + 20;
+  recording.sample(10, 7, inner, {kContextUser, inner, outer, inner, outer});
+  recording.sample(11, 7, inner, {kContextUser, inner, outer}).sample(12, 7, outer);
+  const report::CostTable table =
+      report::make_tables(load(), {.order = report::Order::kTotal}).at(0);
+  REQUIRE(table.rows.size() == 2);
+  CHECK(table.rows[0].symbol == "outer");
+  CHECK(table.rows[0].self.samples == 1);
+  CHECK(table.percent_of(table.rows[0].total) == 100);
+  CHECK(table.rows[1].self.samples == 2);
+  CHECK(table.rows[1].total.samples == 2);
+  CHECK(report::make_tables(profile, {.threshold = 50}).at(0).omitted_rows == 1);
+}
+
+}  // namespace
+}  // namespace jitagent::profile
