@@ -40,6 +40,8 @@ void check(const profile::Profile& profile) {
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace jitagent;
+  // The symbols of the machine that fuzzes would only slow it down.
+  setenv("PERF_BUILDID_DIR", "/nonexistent", 1);
   profile::LoadOptions options;
   options.input = "/nonexistent/fuzz.data";
   options.kallsyms = "/nonexistent/kallsyms";
