@@ -6,19 +6,23 @@ from pathlib import Path
 
 import machine
 from stacks import DWARF, reaches_root, recording_of
+from jitdump import read_dump
 from measure import cost_of, newest_jdk, print_table, scratch_workspace
 from workspace import Sample, Workspace, agent_flag
 
 TABLES = agent_flag("unwind=on")
 FREQUENCY = 200
 WARM_UP_S = 4
+# What the JDK exports to its own copy of javac.
+JAVAC_NEEDS = ("java.base/jdk.internal.jmod", "java.base/jdk.internal.misc", "java.base/jdk.internal.javac",
+               "java.base/sun.reflect.annotation", "jdk.internal.opt/jdk.internal.opt")
 
 # The JVM's flags and perf's. Without the agent's flag it is attached.
 CASES: dict[str, tuple[list[str], tuple[str, ...]]] = {
     "tables": ([TABLES], DWARF),
     "attach": ([], DWARF),
     "zgc": ([TABLES, "-XX:+UseZGC"], DWARF),
-    "churn": ([TABLES, "-XX:ReservedCodeCacheSize=12m"], DWARF),
+    "churn": ([TABLES, "-XX:SoftRefLRUPolicyMSPerMB=0"], DWARF),
     "small-copy": ([TABLES], ("--call-graph", "dwarf")),
     "no-tables": ([agent_flag("unwind=off")], DWARF),
     "frame-pointers": ([agent_flag("unwind=off"), "-XX:+PreserveFramePointer"], ("-g",)),
@@ -45,6 +49,9 @@ def percent(part: int, whole: list[Sample]) -> float:
 def record_case(ws: Workspace, case: str, jdk: machine.Jdk) -> None:
     java_flags, perf_flags = CASES[case]
     javac = ws.javac_arguments(jdk)
+    if case == "churn":
+        ws.run([jdk.javac, "-d", ".", Path(__file__).parent / "java/ReloadingJavac.java"])
+        javac[:2] = [*(f"--add-exports={package}=ALL-UNNAMED" for package in JAVAC_NEEDS), "ReloadingJavac"]
     if java_flags:
         ws.record([jdk.java, *java_flags, *javac], *perf_flags, frequency=FREQUENCY)
     else:
@@ -61,7 +68,7 @@ def measure(case: str, jdk: machine.Jdk, perf: Path) -> list[object]:
         # Frame pointers end in the C library, which keeps none.
         whole = sum(reaches_root(s) or (case == "frame-pointers" and any(f.symbol == "JavaMain" for f in s.stack))
                     for s in samples)
-        return [case, len(samples), percent(whole, samples), percent(sum(s.stack[0].named for s in samples), samples),
+        return [case, len(read_dump(*ws.dumps()).unloads), len(samples), percent(whole, samples), percent(sum(s.stack[0].named for s in samples), samples),
                 (ws.path / "perf.data").stat().st_size / 1e6, inject.wall_s, script.wall_s]
 
 
@@ -69,4 +76,4 @@ def run(args: argparse.Namespace) -> None:
     jdk = newest_jdk()
     rows = [measure(case, jdk, args.perf) for case in args.case or CASES]
     print(f"javac of JDK {jdk.version} at {FREQUENCY} Hz, samples of its main thread in generated code\n")
-    print_table(["Case", "Samples", "% to the root", "% named", "perf.data, MB", "inject, s", "script, s"], rows)
+    print_table(["Case", "Unloads", "Samples", "% to the root", "% named", "perf.data, MB", "inject, s", "script, s"], rows)

@@ -1,6 +1,8 @@
 """Stock perf and jitagent unwind through generated code, with no JVM flag for stacks."""
 
 import collections
+import gzip
+import json
 import platform
 import re
 import shutil
@@ -8,6 +10,7 @@ import shutil
 import pytest
 
 import machine
+from agent_support import TOTAL, line_of, lines_in, named_share
 from exported import exported_samples
 from jitdump import read_dump
 from needs import require, require_jdk, require_program
@@ -205,6 +208,20 @@ def test_a_virtual_thread_shows_the_frames_that_are_on_its_carrier(perf, compile
     for sample in resumed:
         whole = any("enterSpecial" in frame.symbol for frame in sample.stack)
         assert whole or sample.stack[-1].symbol == "cont_thaw", describe([sample])
+
+
+def test_tables_cost_no_names_or_lines(perf, jdk, compile_java):
+    perf.record([jdk.java, agent_flag("unwind=on"), "-Xbatch", "-XX:CompileCommand=dontinline,shop.Prices::total",
+                 "-cp", compile_java("agent"), "Shop", 500])
+    perf.inject()
+    assert named_share(perf.samples()) >= 0.995
+    lines = lines_in(perf, TOTAL)
+    assert lines[line_of("Tax.java", "costly")] >= 0.9 * lines.total() > 100
+
+    # samply must not take a shadow's move record for a move.
+    perf.run([require_program("samply"), "import", "--save-only", "-o", "samply.json.gz", "perf.data"])
+    threads = json.loads(gzip.decompress((perf.path / "samply.json.gz").read_bytes()))["threads"]
+    assert any(TOTAL in thread["stringArray"] for thread in threads)
 
 
 def test_unknown_shapes_are_counted(ws, each_jdk):

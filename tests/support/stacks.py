@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import signal
 from collections.abc import Iterator
 
 import machine
@@ -54,4 +55,5 @@ def recording_of(ws: Workspace, pid: int, frequency: int) -> Iterator[None]:
         assert perf.stdout.readline() == "sampling\n", perf.stderr.read()
         yield
         _, errors = perf.communicate(timeout=120)
-        assert perf.returncode == 0, errors
+        # When the process ends first, perf stops its command and passes the signal on.
+        assert perf.returncode in (0, -signal.SIGTERM), errors
