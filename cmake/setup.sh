@@ -22,7 +22,6 @@ build  <minizip/unzip.h>         libminizip-dev
 build  <rapidjson/writer.h>      rapidjson-dev
 build  <protozero/version.hpp>   libprotozero-dev
 test   <catch2>                  catch2
-test   <benchmark/benchmark.h>   libbenchmark-dev
 test   /usr/lib*/python3*/*-packages/pytest  python3-pytest
 test   /usr/lib/jvm/*/*/src.zip  openjdk-17-source
 test   git                       git
