@@ -47,10 +47,10 @@ Ending Unwinder::unwind(const perf_data::UserRegisters& sampled, Bytes stack, Ad
   return unwind(registers, copy, space, chain);
 }
 
-Ending Unwinder::unwind(const Registers& sampled, const StackCopy& stack, AddressSpace& space,
+Ending Unwinder::unwind(const Registers& innermost, const StackCopy& stack, AddressSpace& space,
                         std::vector<uint64_t>& chain) {
   chain.clear();
-  Registers registers = sampled;
+  Registers registers = innermost;
   for (bool interrupted = true; chain.size() < kMaxFrames;) {
     const std::optional<uint64_t> pc = registers.get(machine_.pc);
     if (!pc) return Ending::kImplausible;

@@ -46,7 +46,7 @@ class Unwinder {
 
   // Replaces `chain` with an address inside the current instruction of each frame, innermost
   // first: for a caller, that is its return address - 1. Stops rather than guess.
-  Ending unwind(const Registers& registers, const StackCopy& stack, AddressSpace& space,
+  Ending unwind(const Registers& innermost, const StackCopy& stack, AddressSpace& space,
                 std::vector<uint64_t>& chain);
   Ending unwind(const perf_data::UserRegisters& sampled, Bytes stack, AddressSpace& space,
                 std::vector<uint64_t>& chain);

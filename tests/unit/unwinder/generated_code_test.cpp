@@ -199,8 +199,8 @@ TEST_CASE("frame pointers are followed where the prologue shows one") {
       {"488b450050", 9, 3},  // its OSR code
       {"55488bec5d493b67280f8700000000c3", 4, 3},
       {"55488bec5d493b67280f8700000000c3", 9, 9},  // a poll between the pop and the return
-      {"554157534883ec18488d6c2410", 13, 9},  // rbp points into the middle of the frame
-      {"554883ec20", 5, 9},                   // HotSpot, which uses rbp for anything
+      {"554157534883ec18488d6c2410", 13, 9},       // rbp points into the middle of the frame
+      {"554883ec20", 5, 9},                        // HotSpot, which uses rbp for anything
   }));
   CAPTURE(code, offset);
   Scene scene;
