@@ -3,6 +3,7 @@
 import argparse
 import shutil
 import struct
+from collections.abc import Iterable
 from pathlib import Path
 
 import machine
@@ -26,8 +27,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--only", choices=("perf", "samples", "functions"), help="run one part")
 
 
+def fastest(costs: Iterable[Cost]) -> Cost:
+    return min(costs, key=lambda cost: cost.wall_s)
+
+
 def best_report(ws: Workspace, runs: int, *flags: object) -> Cost:
-    return min((cost_of(ws, [machine.JITAGENT, "report", *flags]) for _ in range(runs)), key=lambda c: c.wall_s)
+    return fastest(cost_of(ws, [machine.JITAGENT, "report", *flags]) for _ in range(runs))
 
 
 def files_below(path: Path) -> set[Path]:
@@ -50,7 +55,7 @@ def compare_with_perf(ws: Workspace, runs: int) -> None:
         for file in perf_left:
             file.unlink()
         shutil.rmtree(ws.path / "home/.debug", ignore_errors=True)
-    inject, flat, with_totals = (min(costs, key=lambda c: c.wall_s) for costs in zip(*attempts))
+    inject, flat, with_totals = map(fastest, zip(*attempts))
 
     rows: list[list[object]] = [["jitagent report", ours.wall_s, ours.peak_mib, ours_left, 1.0, 1.0]]
     for name, cost in (("self cost", flat), ("self and total cost", with_totals)):

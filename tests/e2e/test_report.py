@@ -210,6 +210,14 @@ def test_a_deleted_program_is_named_from_perfs_cache(perf, program):
     assert Report(perf).samples("native_spin") > ENOUGH
 
 
+def test_a_program_overwritten_in_place_is_not_trusted(perf, program):
+    app = Path(shutil.copy(program, perf.path / "app"))
+    perf.record([app, "native", 100], "-B")
+    assert Report(perf).samples("native_spin") > ENOUGH
+    shutil.copyfile(machine.JITAGENT, app)
+    assert Report(perf).unresolved("file_differs") > ENOUGH
+
+
 def test_the_vdso_has_names(perf, record):
     record("clock 200")
     in_vdso = [row for row in Report(perf).rows if re.fullmatch(r"\[vdso\] \(tgid:\d+ range:.*\)", row["image"])]
@@ -242,6 +250,7 @@ def test_names_stay_text(perf, program):
     (["--process", "absent"], 1, "--by process"),
     (["--from", 1000], 1, "seconds long"),
     (["--from", 2, "--to", 1], 2, "--to is before --from"),
+    (["-o", "perf.data"], 2, "is the recording itself"),
     (["--by", "colour"], 2, "symbol, line, image, thread or process"),
 ], ids=lambda value: str(value[0]) if isinstance(value, list) else "")
 def test_a_failure_names_its_cause_and_spares_the_output(reuse, flags, status, message):

@@ -80,9 +80,9 @@ class RecordingBuilder {
 
   RecordingBuilder& mmap(uint64_t time, uint32_t pid, uint64_t address, uint64_t size,
                          std::string_view path, uint64_t file_offset = 0,
-                         CpuMode mode = CpuMode::kUser) {
+                         CpuMode mode = CpuMode::kUser, uint64_t inode = 0) {
     Fields body = fields().u32(pid).u32(pid).u64(address).u64(size).u64(file_offset);
-    body.raw(std::string(32, 0)).text(path);
+    body.u64(0).u64(inode).u64(0).u64(0).text(path);
     return record(perf_data::kRecordMmap2, static_cast<uint16_t>(mode), trailed(body, pid, time));
   }
 

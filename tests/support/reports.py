@@ -41,10 +41,10 @@ def _as_perf_writes(symbol: str, generated: bool) -> str:
     if generated:
         return re.sub(r"(~\d+)?(%\d+)?$", "", symbol)
     # perf leaves out a C++ function's parameters and a template's return type, and keeps symbol versions.
-    name = re.sub(r"(?<!operator)\((?!anonymous).*|@@?[A-Z].*", "", symbol)
+    name = symbol
     while (shorter := re.sub(r"<[^<>]*>", "", name)) != name:
         name = shorter
-    return name.split(" ")[-1]
+    return re.sub(r"(?<!operator)\((?!anonymous).*|@@?[A-Z].*", "", name).strip().split(" ")[-1] or symbol
 
 
 def counts_by_us(report: Report) -> collections.Counter[str]:

@@ -3,9 +3,10 @@
 #include <dirent.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <charconv>
-#include <set>
+#include <tuple>
 
 #include "tools/symbols/text_tables.h"
 
@@ -14,9 +15,20 @@ namespace {
 
 constexpr std::string_view kOprofileDirectory = "/tmp/.oprofile/jitdump";
 
+// How far up a process looks for a dump that it may have appended to.
+constexpr int kSharingGenerations = 8;
+constexpr off_t kMaxPerfMapSize = off_t{1} << 30;
+
 struct ForeignDump : Error {
   using Error::Error;
 };
+
+ForeignDump foreign_dump(const std::string& path, const Process& process) {
+  return ForeignDump(
+      fmt::format("{} was not written while {} ({}) was recorded", path, process.name, process.pid),
+      "It is from another process, or on another clock. Name the right one's directory with "
+      "--jit-dir.");
+}
 
 std::optional<int32_t> pid_in_name(std::string_view path, std::string_view prefix,
                                    std::string_view suffix) {
@@ -40,14 +52,27 @@ bool fits_lifetime(const JitDump& dump, const Process& process, uint64_t recordi
          saturating_add(bodies.back().load_ns, dump.clock().uncertainty_ns()) >= process.start_ns;
 }
 
-// A perf map has no times, and stays in /tmp long after its pid is free again.
-bool predates(const std::string& path, const Process& process,
-              const perf_data::Metadata& metadata) {
+// For a process older than the recording, times rule out no earlier run. Addresses mostly do.
+bool fits_mappings(const JitDump& dump, const Process& process, uint64_t recording_end_ns) {
+  const std::vector<Body>& bodies = dump.code().bodies();
+  const auto newest = std::find_if(bodies.rbegin(), bodies.rend(), [&](const Body& body) {
+    return body.load_ns <= recording_end_ns;
+  });
+  Validity unused;
+  return newest == bodies.rend() || find_mapping(process, newest->begin, kNever, unused) != nullptr;
+}
+
+// A perf map has no times, and stays in /tmp long after its pid is free again. Anyone can put one
+// there, so like perf we take only our own and root's. A start at 0 stands for the boot.
+bool is_credible_map(const std::string& path, bool in_shared_place, const Process& process,
+                     const perf_data::Metadata& metadata) {
   constexpr int64_t kSlackSeconds = 2;
   struct stat status {};
-  if (process.start_ns == 0 || !metadata.clock || stat(path.c_str(), &status) != 0) return false;
+  if (stat(path.c_str(), &status) != 0 || status.st_size > kMaxPerfMapSize) return false;
+  if (in_shared_place && status.st_uid != 0 && status.st_uid != geteuid()) return false;
+  if (!metadata.clock) return true;
   const uint64_t start_unix_ns = metadata.clock->to_unix_ns(process.start_ns);
-  return status.st_mtime < static_cast<int64_t>(start_unix_ns / 1'000'000'000) - kSlackSeconds;
+  return status.st_mtime >= static_cast<int64_t>(start_unix_ns / 1'000'000'000) - kSlackSeconds;
 }
 
 void add_once(std::vector<JitDump*>& dumps, JitDump* dump) {
@@ -76,23 +101,50 @@ DumpFinder::DumpFinder(DumpPlaces places, const perf_data::Metadata& metadata, u
 }
 
 ProcessDumps DumpFinder::find_dumps(const Process& process) {
-  ProcessDumps found;
+  ProcessDumps found = find_own(process);
+  find_shared(process, found);
+  std::stable_partition(found.dumps.begin(), found.dumps.end(),
+                        [](const JitDump* dump) { return dump->has_lines(); });
+  return found;
+}
+
+void DumpFinder::find_shared(const Process& process, ProcessDumps& found) {
+  const Process* ancestor = process.parent;
+  for (int step = 0; ancestor != nullptr && step < kSharingGenerations;
+       ++step, ancestor = ancestor->parent) {
+    for (const JitDump* dump : find_own(*ancestor).dumps) {
+      if (!dump->is_shared_with(process.pid)) continue;
+      try {
+        childrens_dumps_.push_back(
+            std::make_unique<JitDump>(dump::Dump(InputFile::open_regular(dump->dump().path())),
+                                      metadata_, std::min(process.end_ns, end_ns_), process.pid));
+        found.dumps.push_back(childrens_dumps_.back().get());
+      } catch (const Error& error) {
+        found.missing.push_back(error);
+      }
+    }
+  }
+}
+
+const ProcessDumps& DumpFinder::find_own(const Process& process) {
+  const auto [entry, is_new] = own_dumps_.try_emplace(process.index);
+  ProcessDumps& found = entry->second;
+  if (!is_new) return found;
   found.own_pid = process.pid;
-  std::set<std::string> markers;
+  std::map<std::string, Marker> markers;
   for (const Mapping& mapping : process.mappings) {
     const std::string_view path = path_of(mapping);
     if (const std::optional<int32_t> pid = pid_in_name(path, "jit-", ".dump")) {
-      markers.emplace(path);
+      markers.emplace(path, Marker{mapping.inode, mapping.time_ns});
       found.own_pid = *pid;
     } else if (const std::optional<int32_t> writer = pid_of_injected_file(path)) {
       // perf inject drops the marker, but writes its files beside the dump.
-      markers.insert(fmt::format("{}jit-{}.dump", path.substr(0, path.rfind('/') + 1), *writer));
+      markers.try_emplace(
+          fmt::format("{}jit-{}.dump", path.substr(0, path.rfind('/') + 1), *writer));
     }
   }
-  for (const std::string& marker : markers) find_marked(process, marker, found);
+  for (const auto& [path, marker] : markers) find_marked(process, path, marker, found);
   if (markers.empty()) find_unmarked(process, found);
-  std::stable_partition(found.dumps.begin(), found.dumps.end(),
-                        [](const JitDump* dump) { return dump->has_lines(); });
   return found;
 }
 
@@ -113,20 +165,48 @@ std::vector<std::string> DumpFinder::places_of(const Process& process,
   return places;
 }
 
-void DumpFinder::find_marked(const Process& process, const std::string& marker,
-                             ProcessDumps& found) {
+// How badly a file fits a marker: 0 for the very file, kNever for one that cannot be its copy.
+// Containers give the same path to dumps that were written at the same time.
+uint64_t DumpFinder::distance(const JitDump& dump, const Marker& marker,
+                              const Process& process) const {
+  struct stat status {};
+  if (marker.inode == 0) return 1;
+  const auto taken = marked_inodes_.find(&dump);
+  if (taken != marked_inodes_.end() && taken->second != marker.inode) return kNever;
+  if (stat(dump.dump().path().c_str(), &status) == 0 && status.st_ino == marker.inode) return 0;
+  if (marker.time_ns == 0) return fits_mappings(dump, process, end_ns_) ? 1 : kNever;
+  if (!dump.clock().is_known() || dump.code().bodies().empty()) return kNever - 1;
+  const dump::Header& header = dump.dump().header();
+  const uint64_t made_ns = header.written_by_v8 ? dump.code().bodies().front().load_ns
+                                                : dump.clock().to_recording_ns(header.timestamp);
+  const uint64_t gap_ns = std::max(made_ns, marker.time_ns) - std::min(made_ns, marker.time_ns);
+  return 1 + std::min(gap_ns, kNever - 2);
+}
+
+void DumpFinder::find_marked(const Process& process, const std::string& marked_path,
+                             const Marker& marker, ProcessDumps& found) {
   std::optional<Error> refusal;
-  for (const std::string& path : places_of(process, marker)) {
+  JitDump* best = nullptr;
+  uint64_t least = kNever;
+  for (const std::string& path : places_of(process, marked_path)) {
     try {
-      if (JitDump* dump = open(path, process)) return add_once(found.dumps, dump);
+      JitDump* dump = least == 0 ? nullptr : open(path, process);
+      if (dump == nullptr) continue;
+      const uint64_t misfit = distance(*dump, marker, process);
+      if (misfit == kNever) throw foreign_dump(path, process);
+      if (misfit < least) std::tie(best, least) = std::tie(dump, misfit);
     } catch (const Error& error) {
       refusal = error;
     }
   }
-  found.missing.push_back(refusal.value_or(
-      Error(fmt::format("{} ({}) wrote {}, which is not there", process.name, process.pid, marker),
-            "Put it beside the recording, or name its directory with --jit-dir. For a container, "
-            "name its root with --symfs.")));
+  if (best != nullptr) {
+    if (marker.inode != 0) marked_inodes_.emplace(best, marker.inode);
+    return add_once(found.dumps, best);
+  }
+  found.missing.push_back(refusal.value_or(Error(
+      fmt::format("{} ({}) wrote {}, which is not there", process.name, process.pid, marked_path),
+      "Put it beside the recording, or name its directory with --jit-dir. For a container, "
+      "name its root with --symfs.")));
 }
 
 // OProfile's format has no marker, and a noexec mount forbids one.
@@ -164,10 +244,7 @@ JitDump* DumpFinder::open(const std::string& path, const Process& process) {
                                        std::min(process.end_ns, end_ns_));
   }
   if (!fits_lifetime(known ? *known : *opened, process, end_ns_)) {
-    throw ForeignDump(fmt::format("{} was not written while {} ({}) was recorded", path,
-                                  process.name, process.pid),
-                      "It is from another run, or on another clock. Name the right one's directory "
-                      "with --jit-dir.");
+    throw foreign_dump(path, process);
   }
   if (!known) known = std::move(opened);
   return known.get();
@@ -175,8 +252,15 @@ JitDump* DumpFinder::open(const std::string& path, const Process& process) {
 
 std::optional<PerfMap> DumpFinder::find_perf_map(const Process& process, int32_t own_pid) const {
   for (const int32_t pid : {own_pid, process.pid}) {
-    for (const std::string& path : places_of(process, fmt::format("/tmp/perf-{}.map", pid))) {
-      if (predates(path, process, metadata_)) continue;
+    const std::string written = fmt::format("/tmp/perf-{}.map", pid);
+    std::vector<std::string> places = places_of(process, written);
+    // The first place of this name is the machine's own /tmp; a second is one that the user named.
+    const auto shared = std::find(places.begin(), places.end(), written);
+    for (auto place = places.begin(); place != places.end(); ++place) {
+      const std::string& path = *place;
+      if (place == shared && pid != process.pid) continue;  // there it is another process's pid
+      const bool unnamed = place == shared || path.starts_with("/proc/");
+      if (!is_credible_map(path, unnamed, process, metadata_)) continue;
       if (const std::optional<std::string> text = symbols::read_text_file(path)) {
         return PerfMap{path, symbols::parse_perf_map(*text)};
       }

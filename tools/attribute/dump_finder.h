@@ -40,7 +40,16 @@ class DumpFinder {
   std::optional<PerfMap> find_perf_map(const Process& process, int32_t own_pid) const;
 
  private:
-  void find_marked(const Process& process, const std::string& marker, ProcessDumps& found);
+  struct Marker {
+    uint64_t inode = 0;  // 0: unknown
+    uint64_t time_ns = 0;
+  };
+
+  void find_marked(const Process& process, const std::string& marked_path, const Marker& marker,
+                   ProcessDumps& found);
+  const ProcessDumps& find_own(const Process& process);
+  void find_shared(const Process& process, ProcessDumps& found);
+  uint64_t distance(const JitDump& dump, const Marker& marker, const Process& process) const;
   void find_unmarked(const Process& process, ProcessDumps& found);
   std::vector<std::string> places_of(const Process& process, const std::string& path) const;
   JitDump* open(const std::string& path, const Process& process);
@@ -50,6 +59,9 @@ class DumpFinder {
   uint64_t end_ns_;
   std::multimap<int32_t, std::string> private_directories_;  // jitted-PID-XXXXXX, by pid
   std::map<std::pair<uint64_t, uint64_t>, std::unique_ptr<JitDump>> dumps_by_inode_;
+  std::map<uint32_t, ProcessDumps> own_dumps_;        // by process index
+  std::map<const JitDump*, uint64_t> marked_inodes_;  // of the marker that each was taken for
+  std::vector<std::unique_ptr<JitDump>> childrens_dumps_;
 };
 
 // The pid in the name of a file that `perf inject --jit` made: jitted-PID-INDEX.so.

@@ -43,13 +43,23 @@ dump::CodeKind infer_kind(const dump::Function& function) {
   return stub ? dump::CodeKind::kStub : dump::CodeKind::kCompiled;
 }
 
-std::vector<Body> bodies_of(const dump::Dump& dump, const DumpClock& clock) {
+// Some writers let a forked child append to its parent's dump.
+std::set<uint32_t> writers_of(const dump::Dump& dump) {
+  std::set<uint32_t> pids;
+  for (const dump::Function& function : dump.functions()) pids.insert(function.pid);
+  return pids;
+}
+
+std::vector<Body> bodies_of(const dump::Dump& dump, const DumpClock& clock, uint32_t writer,
+                            bool shared) {
   std::vector<Body> bodies;
   bodies.reserve(dump.functions().size());
-  for (const dump::Function& function : dump.functions()) {
+  for (uint32_t index = 0; index < dump.functions().size(); ++index) {
+    const dump::Function& function = dump.functions()[index];
+    if (shared && function.pid != writer) continue;
     Body body{.begin = function.runtime_addr,
               .end = function.runtime_addr + function.size,
-              .function = static_cast<uint32_t>(bodies.size()),
+              .function = index,
               .nests = function.kind != dump::CodeKind::kCompiled};
     if (clock.is_known()) body.load_ns = clock.to_recording_ns(function.load_time);
     if (clock.is_known() && function.unload_time != dump::kNever) {
@@ -91,12 +101,15 @@ uint64_t DumpClock::to_recording_ns(uint64_t timestamp) const {
   return sum - std::min(sum, metadata_.clock->unix_ns);
 }
 
-JitDump::JitDump(dump::Dump dump, const perf_data::Metadata& metadata, uint64_t end_ns)
+JitDump::JitDump(dump::Dump dump, const perf_data::Metadata& metadata, uint64_t end_ns,
+                 std::optional<uint32_t> child_pid)
     : dump_(std::move(dump)),
       clock_(dump_.header().clock, metadata),
       end_ns_(end_ns),
       trusted_until_ns_(end_of_trust(dump_.contents(), clock_, end_ns)),
-      code_(bodies_of(dump_, clock_), {clock_.uncertainty_ns(), trusted_until_ns_}),
+      writers_(writers_of(dump_)),
+      code_(bodies_of(dump_, clock_, child_pid.value_or(dump_.header().pid), writers_.size() > 1),
+            {clock_.uncertainty_ns(), trusted_until_ns_}),
       has_lines_(std::any_of(dump_.functions().begin(), dump_.functions().end(),
                              [](const dump::Function& function) { return function.has_lines; })),
       details_(dump_.functions().size()) {}

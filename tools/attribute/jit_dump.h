@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -31,13 +32,16 @@ class DumpClock {
 
 class JitDump {
  public:
-  // `end_ns` is when its process or the recording ended.
-  JitDump(dump::Dump dump, const perf_data::Metadata& metadata, uint64_t end_ns);
+  // `end_ns` is when its process or the recording ended. Of a dump that several processes wrote to,
+  // only the loads of one count: of `child_pid`, else of the one that made it.
+  JitDump(dump::Dump dump, const perf_data::Metadata& metadata, uint64_t end_ns,
+          std::optional<uint32_t> child_pid = std::nullopt);
 
   const dump::Dump& dump() const { return dump_; }
   const DumpClock& clock() const { return clock_; }
   const CodeMap& code() const { return code_; }
   uint64_t trusted_until_ns() const { return trusted_until_ns_; }
+  bool is_shared_with(uint32_t pid) const { return writers_.size() > 1 && writers_.contains(pid); }
   bool has_lines() const { return has_lines_; }
 
   const dump::Function& function_of(const Body& body) const {
@@ -63,6 +67,7 @@ class JitDump {
   DumpClock clock_;
   uint64_t end_ns_;
   uint64_t trusted_until_ns_;
+  std::set<uint32_t> writers_;
   CodeMap code_;
   bool has_lines_;
   std::vector<Details> details_;  // by function

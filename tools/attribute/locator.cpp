@@ -88,8 +88,11 @@ Locator::JitMatch Locator::match_jit(const Process& process, uint64_t address, u
   JitMatch best;
   Validity before_fork;
   Validity* narrowed = &validity;
-  for (const Process* owner = &process; owner != nullptr && best.code.kind == Match::kNone;
-       owner = owner->parent) {
+  // Inherited code that is still live beats a load that is yet to come.
+  const auto undecided = [&] {
+    return best.code.kind == Match::kNone || best.code.kind == Match::kLate;
+  };
+  for (const Process* owner = &process; owner != nullptr && undecided(); owner = owner->parent) {
     const ProcessDumps& found = dumps_of(*owner);
     if (!found.missing.empty()) best.otherwise = Problem::kDumpMissing;
     for (JitDump* dump : found.dumps) {
@@ -158,8 +161,9 @@ Location Locator::locate_kernel(uint64_t address, uint64_t time_ns, Validity& va
   if (!kernel_symbols_) kernel_symbols_.emplace(kernel_, options_.kallsyms);
   const Mapping* mapping = find_mapping(model_.kernel(), address, time_ns, validity);
   Location location = nameless(Location::Kind::kKernel, Problem::kNone, mapping);
-  const bool in_module = mapping == nullptr || !mapping->path.starts_with(kKernelName);
-  location.symbol = kernel_symbols_->find(address, in_module);
+  // Such as a BPF program: kallsyms would give what is there now.
+  if (mapping == nullptr) return nameless(Location::Kind::kKernel, Problem::kUnmapped);
+  location.symbol = kernel_symbols_->find(address, !mapping->path.starts_with(kKernelName));
   if (!location.symbol) {
     location.problem =
         kernel_symbols_->available() ? Problem::kNoSymbol : Problem::kNoKernelSymbols;
@@ -184,7 +188,10 @@ symbols::NativeImage& Locator::image_of(const Mapping& mapping) {
   const bool low_vdso = mapping.path == "[vdso]" && mapping.runtime_addr <= UINT32_MAX;
   if (low_vdso && sizeof(void*) == sizeof(uint64_t)) identity = {"[vdso32]", "", 0, mapping.pid};
   const std::string key = fmt::format("{} {} {}", identity.inode, identity.build_id, identity.path);
-  image = &images_.try_emplace(key, std::move(identity), search_).first->second;
+  symbols::SearchOptions search = search_;
+  // perf inject writes its files after the recording.
+  if (pid_of_injected_file(identity.path)) search.ended_here_unix_ns = 0;
+  image = &images_.try_emplace(key, std::move(identity), search).first->second;
   return *image;
 }
 

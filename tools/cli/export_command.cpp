@@ -1,5 +1,4 @@
 #include <fmt/core.h>
-#include <sys/stat.h>
 
 #include <cstdio>
 
@@ -13,13 +12,6 @@ namespace jitagent::cli {
 namespace {
 
 using exporter::Format;
-
-bool is_same_file(const std::string& a, const std::string& b) {
-  struct stat of_a {};
-  struct stat of_b {};
-  return stat(a.c_str(), &of_a) == 0 && stat(b.c_str(), &of_b) == 0 && S_ISREG(of_a.st_mode) &&
-         of_a.st_dev == of_b.st_dev && of_a.st_ino == of_b.st_ino;
-}
 
 class ExportCommand : public Command {
  public:
@@ -94,9 +86,7 @@ class ExportCommand : public Command {
     if ((options_.thread_frames || options_.annotate) && format != Format::kFolded) {
       throw UsageError("--thread-frames and --annotate are for the folded format");
     }
-    if (is_same_file(load_.input, path)) {
-      throw UsageError(fmt::format("{} is the recording itself", path), "Choose another output.");
-    }
+    refuse_to_overwrite_input(load_, path);
   }
 
   profile::LoadOptions load_;

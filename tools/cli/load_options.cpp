@@ -1,6 +1,26 @@
 #include "tools/cli/load_options.h"
 
+#include <sys/stat.h>
+
+#include "tools/base/error.h"
+
 namespace jitagent::cli {
+namespace {
+
+bool is_same_file(const std::string& a, const std::string& b) {
+  struct stat of_a {};
+  struct stat of_b {};
+  return stat(a.c_str(), &of_a) == 0 && stat(b.c_str(), &of_b) == 0 && S_ISREG(of_a.st_mode) &&
+         of_a.st_dev == of_b.st_dev && of_a.st_ino == of_b.st_ino;
+}
+
+}  // namespace
+
+void refuse_to_overwrite_input(const profile::LoadOptions& options, const std::string& output) {
+  if (is_same_file(options.input, output)) {
+    throw UsageError(output + " is the recording itself", "Choose another output.");
+  }
+}
 
 void add_load_options(Syntax& syntax, profile::LoadOptions& options) {
   syntax.value("-i,--input", "FILE", options.input,

@@ -43,6 +43,7 @@ class ReportCommand : public Command {
   }
 
   int run() override {
+    refuse_to_overwrite_input(load_, output_);
     OutputFile out(output_);
     const std::vector<std::string> names = grouping_names();
     options_.by = static_cast<Grouping>(std::find(names.begin(), names.end(), by_) - names.begin());

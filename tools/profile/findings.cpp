@@ -105,6 +105,14 @@ void warn_of_dumps(const attribute::Locator& locator, Diagnosis& diagnosis) {
     for (const attribute::JitDump* dump : found.dumps) {
       if (!seen.insert(dump).second) continue;
       for (const Error& damage : dump->dump().warnings()) warn(diagnosis, "dump_damaged", damage);
+      if (dump->dump().contents().tear) {
+        diagnosis.warnings.push_back(
+            {"dump_incomplete",
+             fmt::format(
+                 "code loaded after {} breaks off has no name, or its address's previous one",
+                 dump->dump().path()),
+             "If the program ran on and went on compiling, leave that time out with --to."});
+      }
       if (!dump->clock().is_known() && !std::exchange(clock_named, true)) {
         diagnosis.warnings.push_back(clock_warning(dump->dump()));
       }

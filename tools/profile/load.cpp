@@ -18,22 +18,39 @@
 namespace jitagent::profile {
 namespace {
 
+// Bounds what a small compressed file can make us allocate.
+constexpr uint64_t kFreeMemory = uint64_t{128} << 20;
+constexpr uint64_t kMemoryPerInputByte = 500;
+constexpr uint64_t kMemoryPerChange = 400;
+
 // The first pass.
 struct Survey : perf_data::Visitor {
-  explicit Survey(uint64_t size) : progress("Reading the recording", size) {}
+  explicit Survey(uint64_t size)
+      : progress("Reading the recording", size), room(kFreeMemory + kMemoryPerInputByte * size) {}
+
+  bool take_room(uint64_t bytes) {
+    room -= std::min(room, bytes);
+    return room > 0;
+  }
+  template <typename Record>
+  void keep(const Record& record, size_t text_size) {
+    if (take_room(kMemoryPerChange + text_size)) changes.emplace_back(record);
+  }
 
   void on_sample(const perf_data::Sample& sample) override {
     if (sample.event >= samples_per_event.size()) samples_per_event.resize(sample.event + 1);
     ++samples_per_event[sample.event];
+    take_room(sizeof(Sample));
     first_ns = std::min(first_ns, sample.time_ns);
     last_ns = std::max(last_ns, sample.time_ns);
   }
-  void on_mmap(const perf_data::Mmap& mmap) override { changes.emplace_back(mmap); }
-  void on_comm(const perf_data::Comm& comm) override { changes.emplace_back(comm); }
-  void on_task(const perf_data::Task& task) override { changes.emplace_back(task); }
+  void on_mmap(const perf_data::Mmap& mmap) override { keep(mmap, mmap.path.size()); }
+  void on_comm(const perf_data::Comm& comm) override { keep(comm, comm.name.size()); }
+  void on_task(const perf_data::Task& task) override { keep(task, 0); }
   void on_progress(uint64_t bytes_read) override { progress.update(bytes_read); }
 
   Progress progress;
+  uint64_t room;
   std::vector<attribute::Change> changes;
   std::vector<uint64_t> samples_per_event;
   uint64_t first_ns = UINT64_MAX;
@@ -249,6 +266,10 @@ Profile load(perf_data::Recording recording, const LoadOptions& options) {
   const perf_data::Metadata& metadata = recording.metadata();
   Survey survey(recording.size());
   const uint64_t sample_count = recording.read(survey).samples;
+  if (survey.room == 0) {
+    throw Error(recording.path() + " unpacks to far more records than any recording of its size",
+                "It is probably corrupt. Record again, without -z.");
+  }
   survey.samples_per_event.resize(metadata.events.size());
   const uint64_t first_ns = std::min(survey.first_ns, survey.last_ns);
 

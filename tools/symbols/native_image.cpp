@@ -28,6 +28,15 @@ bool has_inode(const FileDescriptor& fd, uint64_t inode) {
          static_cast<uint32_t>(status.st_ino) == static_cast<uint32_t>(inode);
 }
 
+uint64_t to_ns(const timespec& time) {
+  return time.tv_sec * uint64_t{1'000'000'000} + time.tv_nsec;
+}
+
+bool was_written_after(const FileDescriptor& fd, uint64_t unix_ns) {
+  struct stat status {};
+  return unix_ns != 0 && fstat(fd.get(), &status) == 0 && to_ns(status.st_mtim) > unix_ns;
+}
+
 }  // namespace
 
 // The file is not kept open: a system-wide recording has thousands.
@@ -49,9 +58,7 @@ bool NativeImage::is_build_id_of_another_file() const {
   FileDescriptor fd = open_regular_file(identity_.path);
   struct stat status {};
   if (!fd || has_inode(fd, identity_.inode) || fstat(fd.get(), &status) != 0) return false;
-  const uint64_t changed_ns =
-      status.st_ctim.tv_sec * uint64_t{1'000'000'000} + status.st_ctim.tv_nsec;
-  if (changed_ns >= options_.ended_here_unix_ns) return false;
+  if (to_ns(status.st_ctim) >= options_.ended_here_unix_ns) return false;
   const std::unique_ptr<ElfFile> file = ElfFile::open(std::move(fd), identity_.path, {});
   return file && same_build_id(file->build_id(), identity_.build_id);
 }
@@ -90,11 +97,12 @@ std::unique_ptr<ElfFile> NativeImage::find_file() {
   return file;
 }
 
-// The build id decides. Without one, only the inode tells the recorded file from an upgraded one,
-// or the container's from the host's.
+// The build id decides. Without one, only the inode and the time of writing tell the recorded
+// file from an upgraded one, or the container's from the host's.
 std::unique_ptr<ElfFile> NativeImage::open_if_same(FileDescriptor fd, bool trusted) {
   if (!fd) return nullptr;
-  const bool same_inode = identity_.inode == 0 || has_inode(fd, identity_.inode);
+  const bool untouched = (identity_.inode == 0 || has_inode(fd, identity_.inode)) &&
+                         !was_written_after(fd, options_.ended_here_unix_ns);
   std::vector<std::string> roots = {""};
   if (!options_.symfs.empty()) roots.insert(roots.begin(), options_.symfs);
   std::unique_ptr<ElfFile> file = ElfFile::open(std::move(fd), identity_.path, std::move(roots));
@@ -105,7 +113,7 @@ std::unique_ptr<ElfFile> NativeImage::open_if_same(FileDescriptor fd, bool trust
     }
     return nullptr;
   }
-  if (identity_.build_id.empty() ? trusted || same_inode
+  if (identity_.build_id.empty() ? trusted || untouched
                                  : same_build_id(file->build_id(), identity_.build_id)) {
     return file;
   }

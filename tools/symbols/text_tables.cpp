@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <map>
 
 #include "tools/symbols/elf_file.h"
 #include "tools/symbols/elf_symbols.h"
@@ -11,6 +12,11 @@ namespace {
 
 // kallsyms gives no sizes, and the last function of a module is followed by a gap.
 constexpr uint64_t kMaxKernelFunctionSize = uint64_t{256} * 1024;
+
+struct Piece {
+  uint64_t end;
+  std::string_view name;
+};
 
 std::string_view take_until(std::string_view& text, char separator) {
   const std::string_view taken = text.substr(0, text.find(separator));
@@ -31,13 +37,27 @@ std::optional<uint64_t> take_hex(std::string_view& line) {
 }  // namespace
 
 SymbolTable parse_perf_map(std::string_view text) {
-  SymbolTable table;
-  for (uint32_t number = 0; !text.empty(); ++number) {
+  std::map<uint64_t, Piece> pieces;  // by start; disjoint
+  const auto split_at = [&](uint64_t address) {
+    const auto after = pieces.lower_bound(address);
+    if (after == pieces.begin() || std::prev(after)->second.end <= address) return;
+    Piece& piece = std::prev(after)->second;
+    pieces.emplace_hint(after, address, piece);
+    piece.end = address;
+  };
+  while (!text.empty()) {
     std::string_view line = take_until(text, '\n');
     const std::optional<uint64_t> start = take_hex(line);
-    const std::optional<uint64_t> size = take_hex(line);
-    if (start && size && !line.empty()) table.add(line, *start, *size, number);
+    const uint64_t size = std::min(take_hex(line).value_or(0), ~start.value_or(0));
+    if (!start || size == 0 || line.empty()) continue;
+    const uint64_t end = *start + size;
+    split_at(*start);
+    split_at(end);
+    const auto next = pieces.erase(pieces.lower_bound(*start), pieces.lower_bound(end));
+    pieces.emplace_hint(next, *start, Piece{end, line});
   }
+  SymbolTable table;
+  for (const auto& [start, piece] : pieces) table.add(piece.name, start, piece.end - start, 0);
   table.finish();
   return table;
 }

@@ -10,7 +10,7 @@
 
 namespace jitagent::symbols {
 
-// perf-PID.map: "START SIZE NAME". It has no times, so for one start the last line wins.
+// perf-PID.map: "START SIZE NAME". It has no times, so for each byte the last line wins.
 SymbolTable parse_perf_map(std::string_view text);
 
 struct Kallsyms {

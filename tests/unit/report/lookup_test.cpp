@@ -111,11 +111,13 @@ std::string_view name_at(const symbols::SymbolTable& table, uint64_t address) {
 
 TEST_CASE("a perf map's later lines win, and nested ones leave the rest") {
   const symbols::SymbolTable map = symbols::parse_perf_map(
-      "100 10 old\nnonsense\n0x100 0x100 outer name\n120 10 inner\n300 zz bad\n400 10 unended");
+      "100 10 old\n140 10 buried\nnonsense\n0x100 0x100 outer name\n120 10 inner\n300 zz bad\n400 "
+      "10 unended");
   CHECK(name_at(map, 0xff) == "nothing");
   CHECK(name_at(map, 0x100) == "outer name");
   CHECK(name_at(map, 0x12f) == "inner");
   CHECK(name_at(map, 0x130) == "outer name");
+  CHECK(name_at(map, 0x140) == "outer name");
   CHECK(name_at(map, 0x300) == "nothing");
   CHECK(name_at(map, 0x400) == "unended");
 }
@@ -143,6 +145,14 @@ TEST_CASE("mangled names become readable") {
        {"i", "_Zzz", "Load(int)", "LC;f(", "LC;f(I", "LC;f()", "LC;f([)V", "LC;f()Vx", ""}) {
     CHECK(symbols::demangle_java(symbols::demangle_native(name)) == name);
   }
+}
+
+TEST_CASE("a name that would demangle to gigabytes stays mangled") {
+  std::string name = "_Z1f1AIiiE";
+  for (const char level : std::string_view("0123456789ABCDEFGHIJKLMNOPQRSTUV")) {
+    name += std::string("S_IS") + level + "_S" + level + "_E";
+  }
+  CHECK(symbols::demangle_native(name) == name);
 }
 
 TEST_CASE("names lose what differs between runs and tiers, and nothing else") {

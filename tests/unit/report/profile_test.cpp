@@ -107,6 +107,54 @@ TEST_CASE_METHOD(Scene, "a child has its parent's mappings and code as they were
   CHECK(stacks() == Names{"early", "before", "after", "before"});
 }
 
+TEST_CASE_METHOD(Scene, "a child's loads in its parent's dump are its own, from their time on") {
+  DumpBuilder dump = new_dump().load("inherited", kHeap, 16).at(30);
+  dump.record(0,
+              dump.u32(8) + dump.load_fields(kHeap, 1, 9).substr(4) + std::string("own\0\x90", 5));
+  add_dump(dump);
+  recording.fork(10, 7, 8).sample(20, 8, kHeap).sample(40, 8, kHeap).sample(41, 7, kHeap);
+  CHECK(stacks() == Names{"inherited", "own", "inherited"});
+}
+
+TEST_CASE_METHOD(Scene, "copies of dumps with one path go to the process that made each, once") {
+  for (const uint32_t pid : {11, 12, 13}) {
+    const std::string name = std::to_string(pid);
+    recording.mmap(pid * 100, pid, 0x1000, 0x1000, "/none/jit-1.dump", 0, CpuMode::kUser,
+                   UINT64_MAX - pid);
+    recording.sample(2000 + pid, pid, kHeap);
+    if (pid == 13) continue;
+    options.jit_dirs.insert(options.jit_dirs.begin(), directory / name);
+    std::filesystem::create_directory(directory / name);
+    test::write_file(directory / (name + "/jit-1.dump"),
+                     DumpBuilder().at(pid * 100).header().load(name, kHeap, 16).bytes());
+  }
+  CHECK(stacks() == Names{"11", "12", "[unknown]"});
+}
+
+TEST_CASE_METHOD(Scene, "an older process refuses a copied dump whose code it never mapped") {
+  test::write_file(directory / "jit-7.dump", new_dump().load("code", kHeap, 16).bytes());
+  recording.mmap(0, 7, 0x1000, 0x1000, "/none/jit-7.dump", 0, CpuMode::kUser, UINT64_MAX)
+      .sample(9, 7, kHeap);
+  CHECK(stacks() == Names{"[unknown]"});
+  recording.mmap(0, 7, kHeap, 0x1000, "//anon");
+  CHECK(stacks() == Names{"code"});
+}
+
+TEST_CASE_METHOD(Scene, "a torn dump keeps its names, and says what they are worth") {
+  add_dump(new_dump().load("code", kHeap, 16).raw("torn"));
+  recording.sample(9, 7, kHeap);
+  CHECK(stacks() == Names{"code"});
+  CHECK(warnings() == Names{"dump_damaged", "dump_incomplete"});
+}
+
+TEST_CASE_METHOD(Scene, "a small file cannot fill memory") {
+  for (int i = 0; i < 250; ++i) recording.comm(1, 7, 7, std::string(60000, 'x'));
+  const std::string frame = recording.compress(perf_data::kRecordCompressed, 60000).records();
+  for (int i = 0; i < 12; ++i) recording.raw(frame);
+  recording.sample(2, 7, 1);
+  CHECK(test::error_of([&] { load(); }).ends_with("than any recording of its size"));
+}
+
 TEST_CASE_METHOD(Scene, "an exec and a reused pid start afresh") {
   add_dump(new_dump().at(5).load("code", kHeap, 16));
   recording.comm(0, 7, 7, "first").sample(10, 7, kHeap).exec(20, 7, "second").sample(30, 7, kHeap);
@@ -153,7 +201,8 @@ TEST_CASE_METHOD(Scene, "callers are named by their call, and kernel frames by a
   recording.sample(9, 7, 0xa210,
                    {kContextKernel, 0xa210, 0xa200, kContextUser, kHeap + 16, kHeap + 16},
                    CpuMode::kKernel);
-  CHECK(stacks() == Names{"caller;next;entry;work"});
+  recording.sample(10, 7, 0xb000, {}, CpuMode::kKernel);  // outside the kernel's mapping
+  CHECK(stacks() == Names{"caller;next;entry;work", "[kernel.kallsyms]"});
 }
 
 TEST_CASE_METHOD(Scene, "a remembered stack is dropped when a caller's code is replaced") {
