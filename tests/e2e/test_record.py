@@ -122,7 +122,7 @@ def test_ctrl_c_on_a_terminal_reaches_the_command_once_and_recording_goes_on(per
                "while time.process_time() < 0.3: zlib.compress(bytes(10**6))\n"
                "exit(9 if signal.SIGINT in signal.sigpending() else 5)")
     keyboard, terminal = pty.openpty()
-    on_terminal = ["sh", "-c", f'exec "$@" <>{os.ttyname(terminal)}', "sh"]
+    on_terminal = ["sh", "-c", f'exec setsid --wait --ctty "$@" <>{os.ttyname(terminal)}', "sh"]
     with perf.start([*on_terminal, *RECORD, "--", sys.executable, "-c", program]) as process:
         assert process.stdout.readline() == "ready\n"
         os.write(keyboard, b"\x03")
