@@ -55,6 +55,13 @@ def test_every_jvm_of_a_script_is_profiled_from_an_awkward_path(perf, spinner):
     assert "long Spinner.inner(long)" in profile["shared"]["stringArray"]
 
 
+def test_a_run_without_samples_spares_an_earlier_profile(perf):
+    (perf.path / "out.folded").write_text("earlier 1\n")
+    result = perf.run([*RECORD, "--frequency", 1, "--", "sh", "-c", "exit 3"], check=False)
+    assert result.returncode == 3 and "left as it was" in result.stderr
+    assert (perf.path / "out.folded").read_text() == "earlier 1\n"
+
+
 def test_stacks_can_be_unwound_without_frame_pointers(perf, spinner):
     result = perf.run([*RECORD, "--stacks", "unwind", "--", *SPIN_ONCE, *spinner])
     assert "PreserveFramePointer" not in result.stderr

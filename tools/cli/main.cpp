@@ -51,6 +51,8 @@ Options:
 
 Examples:
   jitagent record -- java -jar app.jar
+
+  perf record -k 1 -g -- java -agentpath:/path/to/libjitagent.so -jar app.jar
   jitagent report
   jitagent export --format html -o profile.html
 

@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <csignal>
 
@@ -111,9 +112,16 @@ class RecordCommand : public Command {
       try {
         const profile::Profile profile = load(work, output.format);
         if (&output == &outputs_.front()) summarise(profile);
+        if (profile.samples.empty() && access(output.path.c_str(), F_OK) == 0) {
+          hints.push_back(
+              fmt::format("there are no samples, so {} was left as it was", output.path));
+          continue;
+        }
         exporter::write_profile(profile, output.format, output.path, export_options_);
         hints.push_back(fmt::format("wrote {}. {}", output.path,
-                                    exporter::viewing_hint(output.format, output.path)));
+                                    profile.samples.empty()
+                                        ? "It is empty."
+                                        : exporter::viewing_hint(output.format, output.path)));
       } catch (const Error& error) {
         print_error(error);
         succeeded = false;
