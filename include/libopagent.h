@@ -67,6 +67,15 @@ int op_move_native_code(op_agent_t hdl, uint64_t old_vma, uint64_t new_vma);
  */
 int op_unload_native_code_at(op_agent_t hdl, uint64_t vma, uint64_t end_time_ns);
 
+/*
+ * Says that the VM has failed to report some code, so that readers distrust the dump from now on.
+ * `cause` is an errno. The library notes its own failures itself.
+ * Ownership: none changes.
+ * Threads: safe.
+ * Failure: -1; EINVAL for a cause that is not positive.
+ */
+int op_report_loss(op_agent_t hdl, int cause);
+
 enum op_code_kind {
   OP_CODE_COMPILED = 0, /* a function of the profiled program */
   OP_CODE_INTERPRETER = 1,

@@ -51,6 +51,7 @@ int with_writer(op_agent_t handle, Use use) {
   const ProcessLock lock;
   Agent* agent = link_to(handle);
   if (agent == nullptr) return EINVAL;
+  agent->writer.discard_if_torn(lock.identity());
   if (const int error = agent->writer.ensure_dump(lock.identity())) return error;
   return use(agent->writer);
 }
@@ -59,7 +60,7 @@ int open_agent(const op_agent_options* given, op_agent_t& handle) {
   op_agent_options options{};
   if (const int error = given ? copy_sized(given, &options, sizeof options) : 0) return error;
   const ProcessLock lock;
-  Settings settings;
+  static Settings settings;  // too large for a small thread's stack
   if (const int error = resolve_settings(options, settings)) return error;
   void* memory = malloc(sizeof(Agent));
   if (memory == nullptr) return ENOMEM;
@@ -108,6 +109,7 @@ OP_EXPORT int op_close_agent(op_agent_t hdl) {
     Agent* agent = link;
     if (agent == nullptr) return EINVAL;
     link = agent->next;
+    agent->writer.discard_if_torn(lock.identity());
     const int error = agent->writer.close(lock.identity());
     destroy(agent);
     return error;
@@ -170,6 +172,16 @@ OP_EXPORT int op_unload_native_code_at(op_agent_t hdl, uint64_t vma, uint64_t en
 OP_EXPORT int op_move_native_code(op_agent_t hdl, uint64_t old_vma, uint64_t new_vma) {
   return c_result([&] {
     return with_writer(hdl, [&](Writer& writer) { return writer.move(old_vma, new_vma); });
+  });
+}
+
+OP_EXPORT int op_report_loss(op_agent_t hdl, int cause) {
+  return c_result([&] {
+    if (cause <= 0) return EINVAL;
+    return with_writer(hdl, [&](Writer& writer) {
+      writer.note_loss(cause, monotonic_ns());
+      return 0;
+    });
   });
 }
 

@@ -66,12 +66,14 @@ int write_pagewise(int fd, const char* bytes, uint64_t size, uint64_t offset) {
 
 int DumpFile::adopt(int fd, const char* path) {
   struct stat status {};
+  fd_ = -1;
+  marker_ = nullptr;
+  torn_ = lock_is_stuck_ = false;
   if (fstat(fd, &status) != 0) {
     const int error = errno;
     ::close(fd);
     return error;
   }
-  *this = DumpFile();
   device_ = status.st_dev;
   inode_ = status.st_ino;
   size_ = status.st_size;

@@ -18,6 +18,7 @@ namespace {
 constexpr int kFileFlags = O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY;
 constexpr int kDirectoryFlags = O_RDONLY | O_CLOEXEC | O_DIRECTORY;
 
+// Paths are static, under the ProcessLock: together they would overflow a small thread's stack.
 using Path = char[PATH_MAX];
 
 // Appends to a path. False when it no longer fits.
@@ -45,13 +46,14 @@ int prepare_directory(const char* pattern, Path& path) {
 }
 
 int create_perf_dump_in(const char* parent, std::string_view header, DumpFile& file) {
-  Path directory;
+  static Path directory;
   if (const int error = prepare_directory(parent, directory)) return error;
   // Some perf builds unwind only through files whose path starts with /tmp/jitted-.
   if (!extend(directory, "/jitted-%d-XXXXXX", getpid())) return ENAMETOOLONG;
   if (mkdtemp(directory) == nullptr) return errno;
 
-  Path path = "";
+  static Path path;
+  path[0] = '\0';
   int error = extend(path, "%s/jit-%d.dump", directory, getpid()) ? 0 : ENAMETOOLONG;
   if (error == 0) {
     const int fd = open(path, kFileFlags | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
@@ -151,7 +153,7 @@ int open_oprofile_file(int directory, const char* name, int& fd) {
 }
 
 int create_oprofile_dump(const Settings& settings, std::string_view header, DumpFile& file) {
-  Path path;
+  static Path path;
   int directory = -1;
   if (const int error = open_oprofile_directory(settings, path, directory)) return error;
   const char* name = path + strlen(path) + 1;

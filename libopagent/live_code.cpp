@@ -7,7 +7,8 @@ LiveCode::Entry* LiveCode::find_for_lines(uint64_t code_pointer,
   // A VM may pass one staging buffer, or null, for many functions: the lines tell which it means.
   for (const debug_line_info& line : lines) {
     Entry* entry = units_.at_or_below(line.vma);
-    if (entry != nullptr && entry->value.code_pointer == code_pointer &&
+    if (entry != nullptr &&
+        (entry->value.code_pointer == code_pointer || entry->address == code_pointer) &&
         line.vma - entry->address < entry->value.code_size) {
       return entry;
     }
@@ -29,7 +30,10 @@ void LiveCode::evict(uint64_t vma, uint64_t size, uint64_t now_ns) {
   }
 }
 
-bool LiveCode::add(uint64_t vma, const StoredUnit& unit) {
+bool LiveCode::add(uint64_t vma, StoredUnit unit) {
+  const Entry* below = units_.at_or_below(vma);
+  unit.covered_end =
+      std::max(vma + unit.code_size, below != nullptr ? below->value.covered_end : 0);
   if (!units_.put(vma, unit)) return false;
   if (unit.code_pointer != vma) return vma_by_pointer_.put(unit.code_pointer, vma);
   vma_by_pointer_.erase(vma);
@@ -57,7 +61,7 @@ void LiveCode::remember_freed(const FreedRange& range) {
 uint64_t LiveCode::free_since(uint64_t vma, uint64_t size, uint64_t wanted_ns,
                               uint64_t now_ns) const {
   const Entry* owner = last_starting_in_or_below(vma, size);
-  if (owner != nullptr && owner->address + owner->value.code_size > vma) return now_ns;
+  if (owner != nullptr && owner->value.covered_end > vma) return now_ns;
 
   uint64_t since_ns = std::min(std::max(wanted_ns, known_since_ns_), now_ns);
   for (size_t i = freed_.size(); i-- > 0 && freed_[i].reported_ns > since_ns;) {

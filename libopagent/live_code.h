@@ -18,6 +18,7 @@ struct StoredUnit {
   uint64_t loaded_vma;  // the address in these records; moves do not change it
   uint64_t code_pointer;
   uint64_t start_ns;
+  uint64_t covered_end;  // of this code, or of the container that it was placed in
   union {
     // perf's format: after a fork the parent may retire the unit, which overwrites these bytes.
     char head[perf_records::kRetiredHeadSize];
@@ -42,7 +43,7 @@ class LiveCode {
   void evict(uint64_t vma, uint64_t size, uint64_t now_ns);
 
   // False when out of memory. Call evict() first.
-  bool add(uint64_t vma, const StoredUnit& unit);
+  bool add(uint64_t vma, StoredUnit unit);
 
   void remove(uint64_t vma, uint64_t end_ns, uint64_t now_ns);
 

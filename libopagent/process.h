@@ -10,6 +10,8 @@ struct ProcessIdentity {
   uint32_t pid;
   uint32_t generation;
   uint64_t forked_at_ns;
+  // What earlier generations kept in memory was caught in mid-change by a fork.
+  uint32_t oldest_intact_generation;
 };
 
 // Held for the whole of every call. A thread cannot be cancelled while it holds the lock.

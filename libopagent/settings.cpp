@@ -21,7 +21,8 @@ const char* variable(const char* name) {
 
 // Absolute, because the host may change directory before a forked child opens its own dump.
 int copy_absolute(const char* directory, char (&to)[PATH_MAX]) {
-  char current[PATH_MAX] = "";
+  static char current[PATH_MAX];  // under the ProcessLock
+  current[0] = '\0';
   const bool relative = directory[0] != '/';
   if (relative && getcwd(current, sizeof current) == nullptr) return errno;
   const int length = snprintf(to, sizeof to, "%s%s%s", current, relative ? "/" : "", directory);

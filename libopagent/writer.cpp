@@ -1,6 +1,7 @@
 #include "libopagent/writer.h"
 
 #include <cerrno>
+#include <new>
 
 #include "libopagent/dump_place.h"
 #include "libopagent/oprofile_records.h"
@@ -23,18 +24,28 @@ int Writer::ensure_dump(const ProcessIdentity& process) {
     oprofile_records::put_header(out_, clock_.stamp(start_ns));
   }
   if (out_.failed()) return ENOMEM;
-  DumpFile file;
-  if (const int error = create_dump(settings_, out_.view(), file)) return error;
-
-  std::swap(file, file_);
+  static DumpFile parent_file;  // too large for a small thread's stack
+  parent_file = file_;
+  if (const int error = create_dump(settings_, out_.view(), file_)) {
+    file_ = parent_file;
+    return error;
+  }
   owner_ = process;
   live_.forget_history_before(start_ns);
   if (forked) {
-    file.forget_marker();
-    inherit_code(file);
-    file.close();
+    parent_file.forget_marker();
+    inherit_code(parent_file);
+    parent_file.close();
   }
   return 0;
+}
+
+void Writer::discard_if_torn(const ProcessIdentity& process) {
+  if (owner_.generation == 0 || owner_.generation >= process.oldest_intact_generation) return;
+  static Settings settings;
+  settings = settings_;
+  new (this) Writer(settings);
+  loss_ = {monotonic_ns(), EAGAIN, false};
 }
 
 void Writer::inherit_code(DumpFile& parent_file) {
@@ -70,7 +81,10 @@ int Writer::write_function(const op_function& function) {
       function.start_time_ns == 0
           ? now_ns
           : live_.free_since(function.vma, function.code_size, function.start_time_ns, now_ns);
-  live_.evict(function.vma, function.code_size, now_ns);
+  // An empty function is a label, and does not replace the code that it marks.
+  const StoredUnit* marked = function.code_size == 0 ? live_.find(function.vma) : nullptr;
+  const bool is_label = marked != nullptr && marked->code_size != 0;
+  if (!is_label) live_.evict(function.vma, function.code_size, now_ns);
 
   lines_.reset(function.code_size);
   lines_.add_function(function);
@@ -93,7 +107,7 @@ int Writer::write_function(const op_function& function) {
     oprofile_records::put_function(out_, function, lines_, clock_.stamp(start_ns), unit);
   }
   int error = encoded ? append_stored(unit, stored) : ENOMEM;
-  if (error == 0 && !live_.add(function.vma, stored)) error = ENOMEM;
+  if (error == 0 && !is_label && !live_.add(function.vma, stored)) error = ENOMEM;
   return note_loss(error, start_ns);
 }
 
@@ -170,7 +184,6 @@ int Writer::move(uint64_t old_vma, uint64_t new_vma) {
   StoredUnit stored = *live_.find(old_vma);
   if (new_vma > UINT64_MAX - stored.code_size) return EINVAL;
   if (new_vma == old_vma) return 0;
-  if (stored.code_pointer == old_vma) stored.code_pointer = new_vma;
 
   const uint64_t now_ns = monotonic_ns();
   stored.start_ns = now_ns;

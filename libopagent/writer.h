@@ -19,10 +19,16 @@ class Writer {
   int ensure_dump(const ProcessIdentity& process);
   int close(const ProcessIdentity& process);
 
+  // Starts afresh, leaking all memory, if a fork has left this writer half changed.
+  void discard_if_torn(const ProcessIdentity& process);
+
   int write_function(const op_function& function);
   int write_lines(uint64_t code_pointer, std::span<const debug_line_info> lines);
   int unload(uint64_t vma, uint64_t end_time_ns);
   int move(uint64_t old_vma, uint64_t new_vma);
+
+  // Says in the dump that it is incomplete from then on, if `error` is not 0, and returns it.
+  int note_loss(int error, uint64_t time_ns);
 
   const char* path() const { return file_.path(); }
 
@@ -39,7 +45,6 @@ class Writer {
   int rewrite_with_lines(uint64_t vma, StoredUnit& stored, std::span<const debug_line_info> lines);
   int copy_stored(DumpFile& from, uint64_t vma, uint64_t time_ns, StoredUnit& stored);
   void inherit_code(DumpFile& parent_file);
-  int note_loss(int error, uint64_t time_ns);
   void write_pending_loss();
 
   Settings settings_;

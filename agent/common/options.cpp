@@ -39,6 +39,12 @@ bool set_flag(std::string_view value, Options& options) {
   return set_switch(value, options.*kField);
 }
 
+// jcmd cuts unquoted options at the first '=', so that "lines=off" arrives as "lines".
+template <bool Options::*kField>
+bool set_choice(std::string_view value, Options& options) {
+  return !value.empty() && set_switch(value, options.*kField);
+}
+
 bool set_dir(std::string_view value, Options& options) {
   options.dir = value;
   return !value.empty();
@@ -62,8 +68,8 @@ struct Known {
 
 constexpr Known kKnown[] = {
     {"dir", set_dir, "a directory, as in dir=/var/tmp"},
-    {"lines", set_flag<&Options::lines>, "on or off"},
-    {"unwind", set_flag<&Options::unwind>, "on or off"},
+    {"lines", set_choice<&Options::lines>, "on or off"},
+    {"unwind", set_choice<&Options::unwind>, "on or off"},
     {"max-size", set_max_size, "a whole size of at least 1k, as in max-size=64m"},
     {"format", set_format, "perf or oprofile"},
     {"stop", set_flag<&Options::stop>, "no value"},

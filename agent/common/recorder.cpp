@@ -21,18 +21,12 @@ struct Fault {
 
 // The first is the one that the user asked for; the last stands for all that are not listed.
 constexpr Fault kFaults[] = {
-    {EFBIG,
-     "the dump has reached its size limit, and later code will have no name; raise max-size= "
-     "(or ulimit -f)"},
-    {ENOSPC,
-     "the dump's disk is full, and code will lack names; free space or choose another dir="},
-    {EDQUOT,
-     "the disk quota is used up, and code will lack names; free space or choose another dir="},
-    {ENOMEM, "out of memory, and code will lack names; lines=off needs less"},
-    {EBADF,
-     "the application closed the dump, which is no longer at its path; code will lack names until "
-     "the agent is restarted"},
-    {0, "cannot record some code, which will lack names"},
+    {EFBIG, "the dump has reached its size limit; raise max-size= (or ulimit -f)"},
+    {ENOSPC, "the dump's disk is full; free space or choose another dir="},
+    {EDQUOT, "the disk quota is used up; free space or choose another dir="},
+    {ENOMEM, "out of memory; lines=off needs less"},
+    {EBADF, "the application closed the dump, which is no longer at its path; restart the agent"},
+    {0, "cannot record some code: "},
 };
 constexpr uint32_t kOnlyTheCap = 1;
 
@@ -138,6 +132,7 @@ void Recorder::unload(uint64_t vma, uint64_t end_time_ns) noexcept {
 
 void Recorder::count_lost(int error) noexcept {
   ++lost_;
+  op_report_loss(handle_, error);
   warn_once(error);
 }
 
@@ -146,8 +141,8 @@ void Recorder::warn_once(int error) noexcept {
   size_t kind = 0;
   while (kind + 1 < std::size(kFaults) && kFaults[kind].error != error) ++kind;
   if ((warned_kinds_.fetch_or(1U << kind) & (1U << kind)) != 0) return;
-  if (kFaults[kind].error != 0) return say(kFaults[kind].warning);
-  say_formatted("{}: {}", kFaults[kind].warning, strerror(error));
+  say_formatted("{}{}. From here on perf may show code without a name, or with an earlier one.",
+                kFaults[kind].warning, kFaults[kind].error == 0 ? strerror(error) : "");
 }
 
 uint64_t monotonic_ns() {

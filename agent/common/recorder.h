@@ -3,6 +3,8 @@
 // with each other. It needs no constructor or destructor to run, so it can be a global.
 #pragma once
 
+#include <cxxabi.h>
+
 #include <atomic>
 #include <cerrno>
 #include <new>
@@ -35,6 +37,9 @@ class Recorder {
   // Runs a callback's work so that no exception reaches the VM.
   template <typename Work>
   void guard(Work&& work) noexcept {
+    // A thread's first throw has the loader allocate this, and abort if it cannot. So it must exist
+    // before memory runs out.
+    [[maybe_unused]] const void* volatile exception_state = abi::__cxa_get_globals();
     try {
       work();
     } catch (const std::bad_alloc&) {

@@ -20,7 +20,7 @@ constexpr uint64_t kSmallestGap = 64;
 
 uint64_t start_time_ns(Arrival arrival) {
   const uint64_t now_ns = agent::monotonic_ns();
-  return arrival == Arrival::kLive && now_ns > kLatenessNs ? now_ns - kLatenessNs : 1;
+  return arrival != Arrival::kReplayed && now_ns > kLatenessNs ? now_ns - kLatenessNs : 1;
 }
 
 // The compilers' work areas are listed as code but never run, and their addresses are reused
@@ -60,20 +60,26 @@ void CodeReporter::stop() {
   }
 }
 
-bool CodeReporter::is_live(uint64_t vma, const Code& code) const {
+const CodeReporter::Code* CodeReporter::find_same(uint64_t vma, const Code& code) const {
   const auto found = live_.find(vma);
-  return found != live_.end() && found->second == code;
+  const bool same = found != live_.end() && found->second.end == code.end &&
+                    found->second.identity == code.identity;
+  return same ? &found->second : nullptr;
 }
 
 bool CodeReporter::has_method(const void* method, uint64_t vma, uint64_t size) {
   const std::lock_guard lock(mutex_);
-  return is_live(vma, {vma + size, reinterpret_cast<uintptr_t>(method), false});
+  return find_same(vma, {vma + size, reinterpret_cast<uintptr_t>(method), false}) != nullptr;
 }
 
 void CodeReporter::report_method(const void* method, op_function function, Arrival arrival) {
-  const Code code{function.vma + function.code_size, reinterpret_cast<uintptr_t>(method), false};
+  const std::string_view frames(reinterpret_cast<const char*>(function.frames),
+                                function.frame_count * sizeof *function.frames);
+  const Code code{function.vma + function.code_size, reinterpret_cast<uintptr_t>(method), false,
+                  std::hash<std::string_view>()(frames)};
   const std::lock_guard lock(mutex_);
-  if (!is_live(function.vma, code)) write(function, code, arrival);
+  const Code* known = find_same(function.vma, code);
+  if (known == nullptr || known->lines_hash != code.lines_hash) write(function, code, arrival);
 }
 
 void CodeReporter::report_unload(const void* method, uint64_t vma, uint64_t end_time_ns) {
@@ -81,7 +87,12 @@ void CodeReporter::report_unload(const void* method, uint64_t vma, uint64_t end_
   const auto found = live_.find(vma);
   if (found != live_.end()) {
     // A replay can overtake the queue, and report the next owner before this event arrives.
-    if (found->second.identity != reinterpret_cast<uintptr_t>(method)) return;
+    // Otherwise another id means that the method has been redefined.
+    const Code& code = found->second;
+    const bool just_replayed =
+        code.replayed_ns != 0 && agent::monotonic_ns() - code.replayed_ns < kLatenessNs;
+    if (code.is_stub || (just_replayed && code.identity != reinterpret_cast<uintptr_t>(method)))
+      return;
     live_.erase(found);
   }
   recorder_.unload(vma, end_time_ns);
@@ -100,14 +111,14 @@ void CodeReporter::report_stub(const std::string& name, const void* code, uint64
   const Code stub{function.vma + size, std::hash<std::string>()(name), true};
 
   const std::lock_guard lock(mutex_);
-  if (is_live(function.vma, stub)) return;
+  if (find_same(function.vma, stub) != nullptr) return;
   size_t stubs_inside = 0;
   for (auto it = first_overlapping(function.vma); it != live_.end() && it->first < stub.end; ++it) {
     stubs_inside += it->second.is_stub ? 1 : 0;
   }
-  // A replay lists a blob after the stubs in it, whose names are better. Older JDKs also send us
-  // other agents' replays, which look like live events.
-  if (stubs_inside >= (arrival == Arrival::kReplayed ? 1 : 2)) {
+  // A replay lists a blob after the stubs in it, whose names are better. A live event for
+  // their addresses means that they were freed.
+  if (arrival != Arrival::kLive && stubs_inside >= (arrival == Arrival::kReplayed ? 1 : 2)) {
     write_gaps(function, stub.identity, arrival);
   } else {
     write(function, stub, arrival);
@@ -133,7 +144,7 @@ void CodeReporter::write_gaps(op_function container, uint64_t identity, Arrival 
   }
 }
 
-void CodeReporter::write(op_function function, const Code& code, Arrival arrival) {
+void CodeReporter::write(op_function function, Code code, Arrival arrival) {
   if (!recorder_.is_open()) return;
   // Whatever was here has ended without an event, except a blob that this stub is placed in.
   for (auto it = first_overlapping(function.vma); it != live_.end() && it->first < code.end;) {
@@ -145,6 +156,7 @@ void CodeReporter::write(op_function function, const Code& code, Arrival arrival
     it = live_.erase(it);
   }
   function.start_time_ns = start_time_ns(arrival);
+  if (arrival == Arrival::kReplayed) code.replayed_ns = agent::monotonic_ns();
   if (tables_) function.unwind = tables_->make(function);
   if (recorder_.write(function)) live_.emplace(function.vma, code);
 }

@@ -12,8 +12,11 @@
 
 namespace jitagent::jvmti {
 
-// Whether an event tells of new code, or comes from our own GenerateEvents.
-enum class Arrival { kLive, kReplayed };
+enum class Arrival {
+  kLive,
+  kReplayed,             // by our own GenerateEvents
+  kLiveOrAnothersReplay  // old JDKs send each agent's replay to all (JDK-8222072)
+};
 
 class CodeReporter {
  public:
@@ -22,6 +25,7 @@ class CodeReporter {
   bool start(const agent::Options& options);
   void stop();
 
+  // For replays. A live event may bring a redefined method, with the same id, address and size.
   bool has_method(const void* method, uint64_t vma, uint64_t size);
   void report_method(const void* method, op_function function, Arrival arrival);
   void report_unload(const void* method, uint64_t vma, uint64_t end_time_ns = 0);
@@ -32,12 +36,12 @@ class CodeReporter {
     uint64_t end;
     uint64_t identity;  // a method's id, or the hash of a stub's name
     bool is_stub;
-
-    bool operator==(const Code&) const = default;
+    uint64_t lines_hash = 0;
+    uint64_t replayed_ns = 0;  // 0: it came with a live event
   };
 
-  bool is_live(uint64_t vma, const Code& code) const;
-  void write(op_function function, const Code& code, Arrival arrival);
+  const Code* find_same(uint64_t vma, const Code& code) const;
+  void write(op_function function, Code code, Arrival arrival);
   void write_gaps(op_function container, uint64_t identity, Arrival arrival);
   std::map<uint64_t, Code>::iterator first_overlapping(uint64_t vma);
 

@@ -26,6 +26,7 @@ struct Session {
   agent::Recorder recorder;
   CodeReporter reporter{recorder};
   jvmtiEnv* jvmti = nullptr;
+  std::atomic<int> jdk_version = 0;  // 1 for JDK 8
   std::atomic<bool> with_lines = true;
   std::atomic<uint64_t> unload_count = 0;
   std::atomic<uint64_t> last_pause_ns = 0;  // 0: unknown
@@ -35,7 +36,8 @@ struct Session {
   std::atomic<MethodDescriber*> idle_describer = nullptr;
 
   Arrival arrival() const {
-    return replaying_thread == pthread_self() ? Arrival::kReplayed : Arrival::kLive;
+    if (replaying_thread == pthread_self()) return Arrival::kReplayed;
+    return jdk_version >= 13 ? Arrival::kLive : Arrival::kLiveOrAnothersReplay;
   }
 };
 
@@ -47,7 +49,8 @@ void JNICALL on_method_load(jvmtiEnv* jvmti, jmethodID method, jint code_size, c
   Session& session = *g_session;
   session.recorder.guard([&] {
     if (code_size <= 0 || !session.recorder.accepts_function() ||
-        session.reporter.has_method(method, reinterpret_cast<uintptr_t>(code), code_size)) {
+        (session.arrival() == Arrival::kReplayed &&
+         session.reporter.has_method(method, reinterpret_cast<uintptr_t>(code), code_size))) {
       return;
     }
     const size_t map_size = map != nullptr && map_length > 0 ? map_length : 0;
@@ -77,13 +80,6 @@ void JNICALL on_method_unload(jvmtiEnv* /*jvmti*/, jmethodID method, const void*
 // The pause is reported on time, so it stands for the old code's end.
 void JNICALL on_collector_pause(jvmtiEnv* /*jvmti*/) {
   g_session.load()->last_pause_ns = agent::monotonic_ns();
-}
-
-// Before JDK 20 a sweeper frees code, whatever the collector does, and well after it tells us.
-bool collector_frees_code(jvmtiEnv* jvmti) {
-  jint version = 0;
-  return jvmti->GetVersionNumber(&version) == JVMTI_ERROR_NONE &&
-         (version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR >= 20;
 }
 
 void JNICALL on_stub(jvmtiEnv* /*jvmti*/, const char* name, const void* code, jint size) {
@@ -119,6 +115,10 @@ jvmtiError connect(JavaVM* vm, Session& session) {
     session.jvmti = nullptr;
     return JVMTI_ERROR_NOT_AVAILABLE;
   }
+  jint version = 0;
+  session.jvmti->GetVersionNumber(&version);
+  session.jdk_version = (version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR;
+
   jvmtiCapabilities capabilities{};
   capabilities.can_generate_compiled_method_load_events = 1;
   capabilities.can_generate_garbage_collection_events = 1;
@@ -138,7 +138,8 @@ jvmtiError connect(JavaVM* vm, Session& session) {
 
 jvmtiError set_events(Session& session, jvmtiEventMode mode) {
   session.last_pause_ns = 0;
-  if (collector_frees_code(session.jvmti)) {
+  // Before JDK 20 a sweeper frees code, whatever the collector does, and well after it tells us.
+  if (session.jdk_version >= 20) {
     session.jvmti->SetEventNotificationMode(mode, JVMTI_EVENT_GARBAGE_COLLECTION_START, nullptr);
   }
   for (const jvmtiEvent event : kEvents) {

@@ -84,7 +84,7 @@ def test_allocation_failure(ws, shop, spared):
     said = messages(ws.run(shop(), env={"LD_PRELOAD": str(preload), "FAIL_AFTER": str(spared)}))
     assert sum("memory" in line for line in said) == 1, said
     if spared == 500:
-        assert re.search(r"lost [1-9]", said[-1]) and only_dump(ws).closed
+        assert re.search(r"lost [1-9]", said[-1]) and only_dump(ws).closed and only_dump(ws).has_loss
 
 
 def test_kill_9_keeps_what_was_written(ws, jdk, compile_java):

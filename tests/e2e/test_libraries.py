@@ -7,11 +7,12 @@ import pytest
 
 import machine
 from agent_support import compile_client, generated_leaves, in_own_mounts, named_share, only_dump, source_lines
+from jitdump import read_dump
 
 RELEASED = ["op_open_agent", "op_close_agent", "op_write_native_code", "op_write_debug_line_info",
             "op_unload_native_code", "op_major_version", "op_minor_version"]
 EXTENSIONS = ["op_open_agent_with_options", "op_get_dump_path", "op_move_native_code", "op_write_function",
-              "op_unload_native_code_at", "op_encode_unwind_table"]
+              "op_unload_native_code_at", "op_report_loss", "op_encode_unwind_table"]
 EXPORTS = {
     "libopagent.so.1": {"OPAGENT_1.0", "OPAGENT_EXT_1.0", *(f"{name}@@OPAGENT_1.0" for name in RELEASED),
                         *(f"{name}@@OPAGENT_EXT_1.0" for name in EXTENSIONS)},
@@ -60,6 +61,14 @@ def test_perf_follows_code_through_its_life(perf):
         "copied", "bytes_unknown", "moved", "reported_late", "in_child", "moved", "after_reopening"]
     assert {line for symbol, line in source_lines(perf) if symbol == "moved"} == {"moved.c:5"}
     assert len(perf.dumps()) == 3
+
+
+def test_host_with_a_fork_handler_and_small_stacks(ws):
+    ws.run([compile_client(ws, "demanding_host.c", "-std=c11")], timeout=60)
+    children = [dump for dump in map(read_dump, ws.dumps()) if dump.named("child")]
+    assert len(children) == 3 and all(dump.named("first") for dump in children)
+    (orphan,) = [dump for dump in map(read_dump, ws.dumps()) if dump.named("orphan")]
+    assert orphan.has_loss and not orphan.named("first")
 
 
 def test_noexec_tmp_falls_back_to_another_directory(ws):

@@ -118,8 +118,8 @@ class ReporterInScratch {
   void stub(const char* name, uint64_t vma, uint64_t size, Arrival arrival) {
     reporter.report_stub(name, reinterpret_cast<const void*>(vma), size, arrival);
   }
-  void method(const char* name, uint64_t vma, uint64_t size) {
-    reporter.report_method(name, test::function_at(name, vma, size), Arrival::kLive);
+  void method(const char* name, uint64_t vma, uint64_t size, Arrival arrival = Arrival::kLive) {
+    reporter.report_method(name, test::function_at(name, vma, size), arrival);
   }
   test::SeenDump dump() const {
     std::filesystem::recursive_directory_iterator below(scratch_.path());
@@ -172,7 +172,7 @@ TEST_CASE("cached methods do not outlive redefinition or the reuse of their id")
 
 TEST_CASE("a replay adds no duplicate, and a blob hides none of its stubs") {
   ReporterInScratch agent;
-  const Arrival replay = GENERATE(Arrival::kReplayed, Arrival::kLive);
+  const Arrival replay = GENERATE(Arrival::kReplayed, Arrival::kLiveOrAnothersReplay);
   for (const Arrival arrival : {Arrival::kLive, replay, replay}) {
     agent.stub("a", 0x1000, 0x100, arrival);
     agent.stub("b", 0x1120, 0x100, arrival);
@@ -193,10 +193,38 @@ TEST_CASE("an unload that a replay overtook leaves the next owner alone") {
   const char* const kOld = "old";
   const char* const kNew = "new";
   agent.method(kOld, 0x2000, 0x100);
-  agent.method(kNew, 0x2000, 0x80);
+  agent.method(kNew, 0x2000, 0x80, Arrival::kReplayed);
   CHECK(agent.dump().unloads.size() == 1);
   agent.reporter.report_unload(kOld, 0x2000);
   CHECK(agent.reporter.has_method(kNew, 0x2000, 0x80));
   agent.reporter.report_unload(kNew, 0x2000);
   CHECK(agent.dump().unloads.size() == 2);
+}
+
+TEST_CASE("a redefined method ends under another id, or without an event") {
+  ReporterInScratch agent;
+  const op_method method{"m", "A.java"};
+  op_inline_frame frame{0, 1, OP_NO_CALLER};
+  const op_inline_range range{0, 0x100, 0};
+  op_function function = test::function_at("m", 0x2000, 0x100);
+  function.methods = &method;
+  function.frames = &frame;
+  function.ranges = &range;
+  function.method_count = function.frame_count = function.range_count = 1;
+  agent.reporter.report_method(&method, function, Arrival::kLive);
+  agent.reporter.report_unload("obsolete", 0x2000);
+  CHECK(agent.dump().unloads.size() == 1);
+  agent.reporter.report_method(&method, function, Arrival::kLive);
+  frame.line = 5;
+  agent.reporter.report_method(&method, function, Arrival::kLive);
+  REQUIRE(agent.dump().names() == "m m m");
+  CHECK(agent.dump().functions[2].lines.starts_with("0 A.java:5"));
+}
+
+TEST_CASE("a new stub replaces the freed ones below it") {
+  ReporterInScratch agent;
+  agent.stub("a", 0x1000, 0x100, Arrival::kLive);
+  agent.stub("b", 0x1100, 0x100, Arrival::kLive);
+  agent.stub("new", 0x1000, 0x400, Arrival::kLive);
+  CHECK(agent.dump().functions.at(2).size == 0x400);
 }

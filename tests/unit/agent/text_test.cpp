@@ -36,6 +36,7 @@ TEST_CASE("a mistake is named with its cure") {
       {"max-size=-1", "at least 1k"},
       {"max-size=99999999999g", "not '99999999999g'"},
       {"format=elf", "perf or oprofile"},
+      {"unwind", "jcmd needs the options in quotes"},
       {"dir", "jcmd needs the options in quotes"},
   }));
   const std::string error = parse_options(text).error;

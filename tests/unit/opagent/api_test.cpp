@@ -307,6 +307,10 @@ TEST_CASE("backdating never reaches into another owner's time") {
   CHECK(start_of(0x1f00, early) == early);
   CHECK(start_of(0x1080, early) > after_unload);  // its owner is still there
 
+  REQUIRE(op_write_native_code(agent, "container", 0x8000, nullptr, 0x1000) == 0);
+  start_of(0x8100, early);
+  CHECK(start_of(0x8300, early) > after_unload);
+
   // An unload may be backdated too, but not to before its code's start.
   CHECK(start_of(0x4000, early) == early);
   CHECK(start_of(0x5000, after_unload) == after_unload);
@@ -471,4 +475,15 @@ TEST_CASE("the address map agrees with std::map") {
   std::map<uint64_t, uint64_t> visited;
   map.for_each([&](const auto& entry) { visited[entry.address] = entry.value; });
   CHECK(visited == model);
+}
+
+TEST_CASE("a label leaves its code alive, and a move its first pointer valid") {
+  const TestAgent agent;
+  REQUIRE(op_write_native_code(agent, "f", kCode, kSize) == 0);
+  REQUIRE(op_write_native_code(agent, "label", kCode, 0) == 0);
+  REQUIRE(op_move_native_code(agent, address_of(kCode), 0x3000) == 0);
+  REQUIRE(send_lines(agent, kCode, {{0x3000, 1, "a.c"}}) == 0);
+  REQUIRE(send_lines(agent, reinterpret_cast<void*>(0x3000), {{0x3008, 2, "a.c"}}) == 0);
+  REQUIRE(agent.dump().names() == "label f");
+  CHECK(agent.dump().functions[1].lines == "0 a.c:1, 8 a.c:2, 64 a.c:2");
 }
