@@ -119,7 +119,7 @@ TEST_CASE("an interpreter's frame is left through expressions") {
 }
 
 TEST_CASE("only callee-saved registers outlive a frame") {
-  const int base = GENERATE(kR13, 0);
+  const int base = GENERATE(int{kR13}, 0);
   Scene scene;
   scene.add_tabled(kLeaf, {DW_CFA_def_cfa_offset, 0, DW_CFA_register, 16, 1});
   scene.add_tabled(kCaller, {DW_CFA_def_cfa, base, 0});
