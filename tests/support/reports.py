@@ -48,15 +48,16 @@ def _as_perf_writes(symbol: str, generated: bool) -> str:
 
 
 def counts_by_us(report: Report) -> collections.Counter[str]:
-    """Own samples by name, from a report with --no-inline and --bodies."""
+    """Own samples by name, from a report with --no-inline and --bodies. Code without a name is left out."""
     counts: collections.Counter[str] = collections.Counter()
     for row in report.rows:
-        counts[_as_perf_writes(row["symbol"], row["image"].endswith(".jo"))] += row["samples"]
+        if row["symbol"] != "(no symbols)":
+            counts[_as_perf_writes(row["symbol"], row["image"].endswith(".jo"))] += row["samples"]
     return counts
 
 
 def counts_by_perf(ws: Workspace, injected: str = "jit.data") -> collections.Counter[str]:
-    """Likewise from perf report, without the addresses that it cannot name."""
+    """Likewise from perf report."""
     command = [ws.perf, "report", "-i", injected, "--stdio", "-q", "--no-children", "--no-inline", "-g", "none",
                "-F", "sample,dso,sym", "-t", "\t", "-w", "12,64,4096"]
     counts: collections.Counter[str] = collections.Counter()
