@@ -12,6 +12,7 @@ namespace ext = wire::extension;
 class StringNumbers {
  public:
   explicit StringNumbers(size_t most_strings) {
+    strings_.reserve(most_strings);
     const size_t slot_count = std::bit_ceil(2 * most_strings + 1);
     if (slots_.extend(slot_count) != nullptr) std::fill(slots_.begin(), slots_.end(), 0);
   }
@@ -39,13 +40,18 @@ class StringNumbers {
     for (; text.size() >= 8; text.remove_prefix(8)) {
       hash = (std::rotl(hash, 29) ^ read_unaligned<uint64_t>(text.data())) * kMixer;
     }
-    for (const char c : text) hash = (hash ^ static_cast<uint8_t>(c)) * kMixer;
+    for (const char c : text) hash = std::rotl(hash, 8) ^ static_cast<uint8_t>(c);
+    hash *= kMixer;
     return hash >> 32;
   }
 
   PodVector<uint32_t> slots_;  // a string's number + 1
   PodVector<std::string_view> strings_;
 };
+
+size_t leb128_size(uint64_t value) {
+  return (std::bit_width(value | 1) + 6) / 7;
+}
 
 void put_start(ByteBuffer& out) {
   out.put_bytes(ext::kMagic);
@@ -54,13 +60,14 @@ void put_start(ByteBuffer& out) {
 
 void put_number_block(ByteBuffer& out, ext::Tag tag, uint64_t value) {
   out.put_leb128(tag);
-  out.put_leb128((std::bit_width(value | 1) + 6) / 7);
+  out.put_leb128(leb128_size(value));
   out.put_leb128(value);
 }
 
 bool put_inline_stacks(ByteBuffer& out, const op_function& function) {
   StringNumbers numbers(2 * function.method_count);
   ByteBuffer tables;
+  tables.reserve(32 + 4 * (function.method_count + function.frame_count + function.range_count));
   tables.put_leb128(function.method_count);
   for (const op_method& method : std::span(function.methods, function.method_count)) {
     tables.put_leb128(numbers.number(method.name));
@@ -82,18 +89,18 @@ bool put_inline_stacks(ByteBuffer& out, const op_function& function) {
     previous_end = range.end;
   }
 
-  ByteBuffer strings;
-  strings.put_leb128(numbers.strings().size());
-  for (const std::string_view text : numbers.strings()) {
-    strings.put_leb128(text.size());
-    strings.put_bytes(text);
-  }
-
+  size_t size = leb128_size(numbers.strings().size()) + tables.size();
+  for (const std::string_view text : numbers.strings())
+    size += leb128_size(text.size()) + text.size();
   out.put_leb128(ext::kInlineStacks);
-  out.put_leb128(strings.size() + tables.size());
-  out.put_bytes(strings.view());
+  out.put_leb128(size);
+  out.put_leb128(numbers.strings().size());
+  for (const std::string_view text : numbers.strings()) {
+    out.put_leb128(text.size());
+    out.put_bytes(text);
+  }
   out.put_bytes(tables.view());
-  return !numbers.failed() && !tables.failed() && !strings.failed();
+  return !numbers.failed() && !tables.failed();
 }
 
 }  // namespace

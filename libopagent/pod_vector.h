@@ -56,6 +56,10 @@ class PodVector {
     --size_;
   }
 
+  void reserve(size_t extra) {
+    if (extra > capacity_ - size_) grow(extra);
+  }
+
   void truncate(size_t size) { size_ = size; }
 
   // Keeps an ordinary capacity for the next use, but not that of one huge function.
@@ -119,8 +123,12 @@ class ByteBuffer : public PodVector<char> {
   }
 
   void put_leb128(uint64_t value) {
-    for (; value >= 0x80; value >>= 7) push_back(static_cast<char>(value | 0x80));
-    push_back(static_cast<char>(value));
+    constexpr size_t kLongest = 10;
+    char* to = extend(kLongest);
+    if (to == nullptr) return;
+    for (; value >= 0x80; value >>= 7) *to++ = static_cast<char>(value | 0x80);
+    *to++ = static_cast<char>(value);
+    truncate(to - begin());
   }
 };
 

@@ -22,12 +22,16 @@ std::span<const PCStackInfo> inline_stacks(const void* compile_info) {
 std::optional<op_function> MethodDescriber::describe(jvmtiEnv* jvmti, const MethodLoad& load,
                                                      bool with_lines, uint64_t unload_count) {
   cache_.begin_event(jvmti, with_lines, unload_count);
+  for (const PCStackInfo& stack :
+       with_lines ? inline_stacks(load.compile_info) : std::span<const PCStackInfo>()) {
+    if (stack.numstackframes > 0) cache_.prefetch_slot(stack.methods[0]);
+  }
   Method* compiled = cache_.find(load.method);
   if (compiled == nullptr) return std::nullopt;
 
   op_function function{};
   function.size = sizeof function;
-  function.name = compiled->name.c_str();
+  function.name = compiled->name;
   function.vma = reinterpret_cast<uintptr_t>(load.code);
   function.code = load.code;
   function.code_size = load.code_size;
@@ -38,7 +42,7 @@ std::optional<op_function> MethodDescriber::describe(jvmtiEnv* jvmti, const Meth
   ranges_.clear();
   previous_stack_.clear();
   frame_slots_.assign(kFirstSlotCount, kEmptySlot);
-  unknown_.index = MethodCache::kNoIndex;
+  unknown_.index = Method::kNoIndex;
   add_ranges(load, *compiled);
   function.methods = methods_.data();
   function.method_count = methods_.size();
@@ -58,6 +62,12 @@ void MethodDescriber::add_ranges(const MethodLoad& load, Method& compiled) {
     return address < start ? 0 : std::min<uint64_t>(address - start, load.code_size);
   };
   const std::span<const PCStackInfo> stacks = inline_stacks(load.compile_info);
+  jmethodID previous = nullptr;
+  for (const PCStackInfo& stack : stacks) {
+    if (stack.numstackframes > 0 && stack.methods[0] != previous) {
+      cache_.prefetch_method(previous = stack.methods[0]);
+    }
+  }
   for (const PCStackInfo& stack : stacks) {
     if (stack.numstackframes > 0) extend_to(offset_of(stack.pc), frame_of_stack(stack));
   }
@@ -94,9 +104,8 @@ uint32_t MethodDescriber::frame_of_stack(const PCStackInfo& stack) {
 
 uint32_t MethodDescriber::frame_for(Method* method, jlocation bytecode_index, uint32_t caller) {
   if (method == nullptr) method = &unknown_;
-  if (method->index == MethodCache::kNoIndex) {
-    methods_.push_back({method == &unknown_ ? "[unknown method]" : method->name.c_str(),
-                        method->file.empty() ? nullptr : method->file.c_str()});
+  if (method->index == Method::kNoIndex) {
+    methods_.push_back({method->name, method->file});
     method->index = static_cast<uint32_t>(methods_.size() - 1);
   }
   return intern({method->index, method->line_at(bytecode_index), caller});

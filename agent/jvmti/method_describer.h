@@ -43,7 +43,7 @@ class MethodDescriber {
   void extend_to(uint64_t end, uint32_t frame);
 
   MethodCache cache_;
-  Method unknown_;
+  Method unknown_{"[unknown method]", nullptr, {}};
   std::vector<op_method> methods_;
   std::vector<op_inline_frame> frames_;
   std::vector<op_inline_range> ranges_;
