@@ -27,7 +27,8 @@ def compile_programs(ws: Workspace, jdk: machine.Jdk) -> None:
 
 def compare(ws: Workspace, jdk: machine.Jdk, program: str, runs: int) -> list[float]:
     """The number that the program prints without the agent and with it, and their ratio."""
-    figures = [[float(ws.run([jdk.java, *flags, program]).stdout) for flags in ([], [agent_flag()])] for _ in range(runs)]
+    variants: list[list[str]] = [[], [agent_flag()]]
+    figures = [[float(ws.run([jdk.java, *flags, program]).stdout) for flags in variants] for _ in range(runs)]
     without, with_agent = median(f[0] for f in figures), median(f[1] for f in figures)
     return [without, with_agent, with_agent / without]
 
