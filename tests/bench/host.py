@@ -36,7 +36,8 @@ def compare(ws: Workspace, jdk: machine.Jdk, program: str, runs: int) -> list[fl
 def attach_pauses(ws: Workspace, jdk: machine.Jdk, runs: int) -> list[float]:
     """The longest stall of a busy thread during a command that does nothing, and during an attach."""
     jattach = machine.find_program("jattach") or sys.exit("jattach is not installed.")
-    flags = ["-Xcomp", "-XX:TieredStopAtLevel=1", "-XX:CompileOnly=Many*::*", "-XX:ReservedCodeCacheSize=200m"]
+    flags = ["-Xcomp", "-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=200m",
+             "-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,Many*::*"]
     with ws.start([jdk.java, *flags, "-XX:+EnableDynamicAgentLoading", "ManyMethods", CLASSES]) as jvm:
         def stall_during(*command: object) -> tuple[float, float]:
             assert jvm.stdin and jvm.stdout

@@ -8,6 +8,7 @@
 #include <charconv>
 #include <tuple>
 
+#include "tools/base/text.h"
 #include "tools/symbols/text_tables.h"
 
 namespace jitagent::attribute {

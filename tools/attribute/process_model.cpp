@@ -4,6 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "tools/base/text.h"
+
 namespace jitagent::attribute {
 namespace {
 
@@ -47,10 +49,6 @@ std::string_view path_of(const Mapping& mapping) {
   std::string_view path = mapping.path;
   if (path.ends_with(kDeleted)) path.remove_suffix(kDeleted.size());
   return path;
-}
-
-std::string_view base_name(std::string_view path) {
-  return path.substr(path.rfind('/') + 1);
 }
 
 const Mapping* find_mapping(const Process& process, uint64_t address, uint64_t time_ns,

@@ -20,7 +20,6 @@ using Change = std::variant<perf_data::Mmap, perf_data::Comm, perf_data::Task>;
 bool is_anonymous(const Mapping& mapping);
 // Without the " (deleted)" that the kernel may append.
 std::string_view path_of(const Mapping& mapping);
-std::string_view base_name(std::string_view path);
 
 // One program in one pid, from its fork or exec to its exit or next exec.
 struct Process {

@@ -16,6 +16,11 @@ std::string printable(std::string_view text);
 std::string valid_utf8(std::string_view text);
 bool is_valid_utf8(std::string_view text);
 
+// What follows a path's last slash.
+inline std::string_view base_name(std::string_view path) {
+  return path.substr(path.rfind('/') + 1);
+}
+
 // "00ff1a"
 std::string to_hex(std::span<const uint8_t> bytes);
 

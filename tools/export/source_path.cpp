@@ -15,6 +15,7 @@
 
 #include "tools/base/error.h"
 #include "tools/base/input_file.h"
+#include "tools/base/text.h"
 
 namespace jitagent::exporter {
 namespace {
@@ -111,10 +112,6 @@ std::unique_ptr<Root> open_root(const std::string& path) {
   if (S_ISDIR(status.st_mode)) return std::make_unique<Directory>(path);
   if (!S_ISREG(status.st_mode)) throw Error(path + " is neither a file nor a directory", kCure);
   return std::make_unique<Archive>(path);
-}
-
-std::string_view base_name(std::string_view path) {
-  return path.substr(path.rfind('/') + 1);
 }
 
 bool ends_with_path(std::string_view path, std::string_view tail) {

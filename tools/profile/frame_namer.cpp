@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "tools/base/text.h"
 #include "tools/symbols/names.h"
 
 namespace jitagent::profile {
@@ -20,8 +21,8 @@ Category native_category(ThreadRole role) {
 std::string range_name(const Mapping& mapping) {
   const std::string_view path = attribute::path_of(mapping);
   return fmt::format("{} (tgid:{} range:{:#x}-{:#x})",
-                     path.empty() || path == "//anon" ? "anon" : attribute::base_name(path),
-                     mapping.pid, mapping.runtime_addr, mapping.runtime_addr + mapping.size);
+                     path.empty() || path == "//anon" ? "anon" : base_name(path), mapping.pid,
+                     mapping.runtime_addr, mapping.runtime_addr + mapping.size);
 }
 
 }  // namespace
@@ -150,11 +151,11 @@ Frame FrameNamer::native_frame(const Location& location, uint64_t address, Threa
 Frame FrameNamer::kernel_frame(const Location& location, uint64_t address) {
   const Mapping* mapping = location.mapping;
   const bool module = mapping != nullptr && !mapping->path.starts_with(attribute::kKernelName);
-  const ImageId image = interner_.image(
-      module ? Image{ImageKind::kKernel, std::string(attribute::base_name(mapping->path)),
-                     mapping->path, mapping->build_id}
-             : Image{ImageKind::kKernel, std::string(attribute::kKernelName), "",
-                     locator_.kernel().build_id});
+  const ImageId image =
+      interner_.image(module ? Image{ImageKind::kKernel, std::string(base_name(mapping->path)),
+                                     mapping->path, mapping->build_id}
+                             : Image{ImageKind::kKernel, std::string(attribute::kKernelName), "",
+                                     locator_.kernel().build_id});
   if (!location.symbol) return nameless_frame(image, Category::kKernel);
   const symbols::Symbol& symbol = *location.symbol;
   Frame frame{.function = symbol_function(symbol, image), .category = Category::kKernel};
@@ -167,8 +168,7 @@ Frame FrameNamer::kernel_frame(const Location& location, uint64_t address) {
 
 Frame FrameNamer::perf_map_frame(const Location& location, uint64_t address) {
   const std::string& path = location.perf_map->path;
-  const ImageId image =
-      interner_.image({ImageKind::kJit, std::string(attribute::base_name(path)), path, ""});
+  const ImageId image = interner_.image({ImageKind::kJit, std::string(base_name(path)), path, ""});
   const symbols::Symbol& symbol = *location.symbol;
   Frame frame{.function = symbol_function(symbol, image), .category = Category::kCompiled};
   place_in_jit_image(frame, symbol.name.data(), symbol.size, address - symbol.address);
@@ -214,7 +214,7 @@ ImageId FrameNamer::mapped_image(const Location& location) {
     image = {ImageKind::kJit, fmt::format("{}.jo", mapping.pid), "", ""};
   } else {
     image = {ImageKind::kNative,
-             path == "[vdso]" ? range_name(mapping) : std::string(attribute::base_name(path)), path,
+             path == "[vdso]" ? range_name(mapping) : std::string(base_name(path)), path,
              location.image->build_id()};
   }
   return entry->second = interner_.image(image);

@@ -41,7 +41,7 @@ std::optional<unwind::Code> code_at(const Location& location, uint64_t runtime_a
 }  // namespace
 
 UserStacks::UserStacks(attribute::Locator& locator, const perf_data::Metadata& metadata)
-    : locator_(locator), metadata_(metadata) {
+    : locator_(locator) {
   if (const unwind::Machine* machine = unwind::find_machine(architecture_of(metadata))) {
     unwinder_.emplace(*machine);
   }

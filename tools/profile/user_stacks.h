@@ -35,7 +35,6 @@ class UserStacks : private unwind::AddressSpace {
   uint64_t count_of(unwind::Ending ending) const { return endings_[static_cast<size_t>(ending)]; }
 
   attribute::Locator& locator_;
-  const perf_data::Metadata& metadata_;
   std::optional<unwind::Unwinder> unwinder_;
   std::unordered_map<uint64_t, Known> known_;  // by address, for the process that asked last
   std::vector<uint64_t> addresses_;

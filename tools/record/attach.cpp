@@ -8,6 +8,7 @@
 #include <cerrno>
 
 #include "tools/base/error.h"
+#include "tools/base/text.h"
 #include "tools/record/agents.h"
 #include "tools/record/jvm.h"
 

@@ -10,6 +10,7 @@
 
 #include "tools/base/byte_reader.h"
 #include "tools/base/error.h"
+#include "tools/base/text.h"
 #include "tools/record/agents.h"
 #include "tools/record/child.h"
 

@@ -7,6 +7,7 @@
 #include <cerrno>
 
 #include "tools/base/error.h"
+#include "tools/base/text.h"
 #include "tools/dump/dump.h"
 #include "tools/record/agents.h"
 #include "tools/record/attach.h"
@@ -38,7 +39,7 @@ bool stop_perf(Perf& perf) {
   return !failure;
 }
 
-Environment environment_for(const std::string& program, const Settings& settings, Stacks stacks,
+Environment environment_for(std::string_view program, const Settings& settings, Stacks stacks,
                             const WorkDir& work) {
   Environment environment = Environment::current();
   const std::string dumps = work.make_dump_dir();
@@ -118,7 +119,7 @@ class BorrowedDump {
     const bool stays =
         target_.shares_our_files() && access(path_.c_str(), R_OK) == 0 && (keep_ || !is_ours_);
     if (stays || !file_) return stopped;
-    const std::string copy = work.path() + "/" + base_name(path_);
+    const std::string copy = work.path() + "/" + std::string(base_name(path_));
     try {
       const FileDescriptor to(open(copy.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
       if (!to) throw Error::from_errno(errno, "cannot create " + copy);
@@ -151,8 +152,8 @@ class BorrowedDump {
     const std::string directory = directory_name(path_);
     const FileDescriptor inner = target_.open(directory, O_PATH | O_DIRECTORY);
     const FileDescriptor outer = target_.open(directory_name(directory), O_PATH | O_DIRECTORY);
-    unlinkat(inner.get(), base_name(path_).c_str(), 0);
-    unlinkat(outer.get(), base_name(directory).c_str(), AT_REMOVEDIR);
+    unlinkat(inner.get(), std::string(base_name(path_)).c_str(), 0);
+    unlinkat(outer.get(), std::string(base_name(directory)).c_str(), AT_REMOVEDIR);
   }
 
   const Target& target_;

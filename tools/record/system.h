@@ -22,7 +22,6 @@ bool contains(std::string_view text, std::string_view part);
 std::optional<int64_t> leading_number(std::string_view text);
 
 std::string directory_name(std::string_view path);
-std::string base_name(std::string_view path);
 // Absolute and free of links; empty when there is no such file.
 std::string real_path(const std::string& path);
 std::string link_target(const std::string& path, int directory_fd = AT_FDCWD);

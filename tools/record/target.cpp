@@ -8,6 +8,7 @@
 #include <set>
 
 #include "tools/base/error.h"
+#include "tools/base/text.h"
 
 namespace jitagent::record {
 
@@ -105,7 +106,7 @@ std::string find_file(const Words& paths, std::string_view file_name) {
 Words find_dumps(const Words& paths) {
   Words dumps;
   for (const std::string& path : paths) {
-    const std::string name = base_name(path);
+    const std::string_view name = base_name(path);
     if (!name.starts_with("jit-")) continue;
     const auto pid = leading_number(name.substr(4));
     if (pid && name == fmt::format("jit-{}.dump", *pid)) dumps.push_back(path);
