@@ -32,6 +32,12 @@ bool is_work_area(const std::string& name) {
   return false;
 }
 
+// From JDK 21 a compiler thread makes stubs during start-up. A replay that catches one half made
+// takes its end to be null, and cuts the size to 32 bits. Its own event follows.
+bool is_unfinished(const void* code, uint64_t size) {
+  return static_cast<uint32_t>(reinterpret_cast<uintptr_t>(code) + size) == 0;
+}
+
 }  // namespace
 
 bool CodeReporter::start(const agent::Options& options) {
@@ -100,7 +106,7 @@ void CodeReporter::report_unload(const void* method, uint64_t vma, uint64_t end_
 
 void CodeReporter::report_stub(const std::string& name, const void* code, uint64_t size,
                                Arrival arrival) {
-  if (is_work_area(name)) return;
+  if (is_work_area(name) || is_unfinished(code, size)) return;
   op_function function{};
   function.size = sizeof function;
   function.name = name.c_str();

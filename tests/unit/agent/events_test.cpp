@@ -228,3 +228,11 @@ TEST_CASE("a new stub replaces the freed ones below it") {
   agent.stub("new", 0x1000, 0x400, Arrival::kLive);
   CHECK(agent.dump().functions.at(2).size == 0x400);
 }
+
+TEST_CASE("a stub that a replay catches half made is left to its own event") {
+  ReporterInScratch agent;
+  agent.method("m", 0xffff2000, 0x100);
+  agent.stub("half made", 0xffff1000, 0xf000, Arrival::kReplayed);
+  CHECK(agent.dump().names() == "m");
+  CHECK(agent.dump().unloads.empty());
+}
