@@ -105,7 +105,17 @@ void JNICALL on_vm_init(jvmtiEnv* /*jvmti*/, JNIEnv* /*jni*/, jthread /*thread*/
   replay(*g_session);
 }
 
+// JDK 25 makes some vtable and itable stubs without an event. They are never freed, so one last
+// replay names their samples all the way back.
+void replay_missed_stubs(Session& session) {
+  if (!session.recorder.is_open() || session.jdk_version <= 21) return;
+  session.replaying_thread = pthread_self();
+  session.jvmti->GenerateEvents(JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
+  session.replaying_thread = {};
+}
+
 void JNICALL on_vm_death(jvmtiEnv* /*jvmti*/, JNIEnv* /*jni*/) {
+  replay_missed_stubs(*g_session);
   end_recording();
 }
 
@@ -190,6 +200,7 @@ bool apply_options(JavaVM* vm, const agent::Options& options, Moment moment) {
   if (g_session == nullptr) g_session = new Session;
   Session& session = *g_session;
   if (options.stop) {
+    replay_missed_stubs(session);
     stop(session);
     return true;
   }
