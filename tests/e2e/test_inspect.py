@@ -59,6 +59,7 @@ def test_text_and_json_show_the_same_function(ws):
                      r" +int Middle.get\(\) \(Middle.java:20\)\n"
                      r" +int Inner.size\(\) \(Inner.java:30\)\n", text)
     assert "55 48 89 e5 90 90 5d c3" in text
+    assert inspect(ws, "--show", "7f0000000204", "--code", FIXTURE).stdout == text
 
     [function] = inspect_json(ws, "--show", "Outer.run", "--code", FIXTURE)["functions"]
     assert function["code"] == "554889e590905dc3"

@@ -18,7 +18,7 @@ class InspectCommand : public Command {
     syntax.flag("--functions", functions_, "List every function, by the time of its load");
     syntax.value("--show", "NAME|ADDRESS", pattern_,
                  "Show the lines and inline stacks of each function that has NAME in its name, or "
-                 "that holds ADDRESS (0x...)");
+                 "that holds ADDRESS (hexadecimal)");
     syntax.flag("--code", code_, "With --show, add the code's bytes");
     syntax.flag("--check", check_,
                 "Explain what would make perf misread the dump, and exit with 3 if anything would");

@@ -16,10 +16,10 @@ using dump::SourceMap;
 constexpr size_t kBytesPerRow = 16;
 
 std::optional<uint64_t> as_address(const std::string& pattern) {
-  if (!pattern.starts_with("0x")) return std::nullopt;
+  const bool is_bare = !pattern.starts_with("0x");  // as perf prints them
   const char* end = pattern.data() + pattern.size();
   uint64_t address = 0;
-  const auto result = std::from_chars(pattern.data() + 2, end, address, 16);
+  const auto result = std::from_chars(pattern.data() + (is_bare ? 0 : 2), end, address, 16);
   return result.ec == std::errc() && result.ptr == end ? std::optional(address) : std::nullopt;
 }
 
@@ -140,8 +140,8 @@ Functions find_functions(const Dump& dump, const std::string& pattern) {
   const std::optional<uint64_t> address = as_address(pattern);
   Functions found;
   for (const Function& function : dump.functions()) {
-    const bool matches = address ? *address - function.runtime_addr < function.size
-                                 : function.name.find(pattern) != std::string_view::npos;
+    const bool matches = (address && *address - function.runtime_addr < function.size) ||
+                         function.name.find(pattern) != std::string_view::npos;
     if (matches) found.push_back(&function);
   }
   std::stable_sort(found.begin(), found.end(), [](const Function* a, const Function* b) {

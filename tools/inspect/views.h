@@ -35,7 +35,7 @@ enum class Depth : uint8_t {
   kCode,    // and with the code's bytes
 };
 
-// By load time. `pattern` is an address inside the code ("0x7f..."), or else a part of the name.
+// By load time. `pattern` is a hexadecimal address inside the code, or a part of the name.
 Functions find_functions(const dump::Dump& dump, const std::string& pattern);
 
 void print_functions(const dump::Dump& dump, const Functions& functions, Depth depth,
