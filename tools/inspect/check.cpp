@@ -89,6 +89,10 @@ class Checker {
       report(rules::kHeaderFlags, offsetof(wire::perf::FileHeader, flags), "the flags are {:#x}",
              header.flags);
     }
+    if (header.clock == dump::Clock::kCpuCounter) {
+      report(rules::kCpuCounter, offsetof(wire::perf::FileHeader, flags),
+             "timestamps are from the CPU's counter");
+    }
   }
 
   // Follows the records as perf does.

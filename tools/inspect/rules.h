@@ -42,6 +42,9 @@ inline constexpr Rule kWriterLoss = {"writer_loss", kProblem,
 inline constexpr Rule kWallClock = {"wall_clock", kProblem,
                                     "perf takes this code to be loaded after the last sample.",
                                     "Take timestamps from CLOCK_MONOTONIC."};
+inline constexpr Rule kCpuCounter = {
+    "cpu_counter", kNote, "perf inject refuses this dump with a recording made with -k 1.",
+    "Unset JITDUMP_USE_ARCH_TIMESTAMP, unless you record with Intel PT or the like."};
 inline constexpr Rule kForeignPid = {"foreign_pid", kNote,
                                      "perf maps this code into the process that the load names.",
                                      "Give a forked child a dump of its own."};

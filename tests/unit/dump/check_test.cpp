@@ -32,6 +32,7 @@ TEST_CASE("a sound dump has no finding") {
 TEST_CASE("faults of the whole file are found") {
   CHECK(codes(DumpBuilder().header()) == "no_code");
   CHECK(codes(DumpBuilder().header(2).load("f", 0x100, 4)) == "header_flags");
+  CHECK(codes(DumpBuilder().header(1).load("f", 0x100, 4)) == "cpu_counter");
   CHECK(codes(sound().raw("cut")) == "torn");
   CHECK(codes(sound().raw(std::string(64, '\0'))) == "zero_tail");
   CHECK(codes(sound().record(0, "short")) == "damaged_record");
