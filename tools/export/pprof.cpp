@@ -60,8 +60,9 @@ class PprofWriter {
     const MergedStacks stacks = merge_into_locations();
     location_ids_.resize(inline_chains_.nodes().size());
     for (const Tally& tally : tally_samples(profile_, stacks)) write_sample(tally, stacks);
+    // pprof prints names to the terminal as they are.
     for (const std::string& text : strings_.strings()) {
-      message_.add_string(ProfileField::string_table, valid_utf8(text));
+      message_.add_string(ProfileField::string_table, printable(text));
     }
     out_.write(buffer_);
   }
