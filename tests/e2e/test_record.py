@@ -19,6 +19,8 @@ from record_support import (as_nobody, copy_product, path_with, public_java, pub
 RECORD = [JITAGENT, "record", "-o", "out.folded"]
 # The shell gives Spinner its one order.
 SPIN_ONCE = ["sh", "-c", 'echo 400 | "$@"', "sh"]
+# Shell code that runs long enough to be sampled.
+WORK = "i=0; while [ $i -lt 30000 ]; do i=$((i + 1)); done"
 
 
 @pytest.fixture
@@ -76,8 +78,9 @@ def test_a_runtime_with_its_own_dump_is_served(perf):
 
 
 def test_the_extension_chooses_the_format_and_the_default_is_a_page(perf):
-    perf.run([JITAGENT, "record", "-o", "a.json.gz", "-o", "a.pb.gz", "--", sys.executable, "-c", "sum(range(10**6))"])
-    assert json.loads(gzip.decompress((perf.path / "a.json.gz").read_bytes()))["threads"]
+    perf.run([JITAGENT, "record", "-o", "a.json.gz", "-o", "a.pb.gz", "--", "/bin/sh", "-c", WORK])
+    profile = json.loads(gzip.decompress((perf.path / "a.json.gz").read_bytes()))
+    assert profile["threads"] and profile["meta"]["product"] == f"sh -c {WORK}"
     assert b"samples" in gzip.decompress((perf.path / "a.pb.gz").read_bytes())
     assert perf.run([JITAGENT, "record", "-q", "true"]).stdout == ""
     assert (perf.path / "profile.html").read_text().lower().startswith("<!doctype html>")

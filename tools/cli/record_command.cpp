@@ -141,7 +141,10 @@ class RecordCommand : public Command {
     options.input = work.perf_data();
     if (target_ && !target_->shares_our_files()) options.symfs = target_->root();
     exporter::prepare_load(format, options);
-    return profile::load(options);
+    profile::Profile profile = profile::load(options);
+    // perf's own command line does not name the program, which is our child.
+    if (!target_) profile.command_line = "jitagent record -- " + record::join(command_, " ");
+    return profile;
   }
 
   void summarise(const profile::Profile& profile) const {

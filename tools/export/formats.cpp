@@ -47,8 +47,8 @@ std::string title_of(const profile::Profile& profile) {
   if (separator != std::string::npos) {
     std::string command =
         abridged(std::string_view(profile.command_line).substr(separator + kBeforeCommand.size()));
-    // With -p or -a the command only sets the duration.
-    if (!command.starts_with("sleep ")) return command;
+    // With -p or -a the command only sets the duration. `jitagent record` uses cat for that.
+    if (!command.starts_with("sleep ") && command != "cat") return command;
   }
   const profile::ThreadId thread = busiest_thread(profile);
   if (thread == profile::ThreadId::kNone) return "Empty profile";

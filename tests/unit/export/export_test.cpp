@@ -243,6 +243,8 @@ TEST_CASE("the title is the recorded command") {
   CHECK(exporter::title_of(built.data) == "java -jar lib/a.jar -- x");
   built.data.command_line = "perf record -p 812 -- sleep 5";
   CHECK(exporter::title_of(built.data) == "java");
+  built.data.command_line = "/usr/bin/perf record --pid=812 -- /bin/cat";
+  CHECK(exporter::title_of(built.data) == "java");
 }
 
 TEST_CASE("extensions choose the format") {
