@@ -178,6 +178,7 @@ def test_the_recording_is_kept_when_the_output_cannot_be_written(perf):
 @pytest.mark.parametrize("options, status, complaint", [
     (["-o", "out.txt"], 2, ".html"),
     (["-o", "missing/out.html"], 1, "missing/out.html"),
+    (["--source-path", "."], 2, "for the firefox format"),
     (["-p", "1"], 2, "not both"),
     (["-F", "0"], 2, "above 0"),
     (["-d", "0"], 2, "above 0"),

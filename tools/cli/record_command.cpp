@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "tools/base/error.h"
@@ -101,6 +102,13 @@ class RecordCommand : public Command {
       }
       exporter::check_output(*format, path, export_options_);
       outputs_.push_back({path, *format});
+    }
+    const auto is_firefox = [](auto& output) {
+      return output.format == exporter::Format::kFirefox;
+    };
+    if (!export_options_.source_paths.empty() &&
+        std::none_of(outputs_.begin(), outputs_.end(), is_firefox)) {
+      throw UsageError("--source-path is for the firefox format", "Add: -o profile.json.gz");
     }
   }
 
