@@ -8,6 +8,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -264,12 +265,21 @@ def test_mozillas_loader_reads_markers_and_the_counter(firefox, mozilla):
 
 
 @pytest.fixture(scope="module")
-def seen(shop):
+def faults(shop):
+    """The report of a recording whose periods perf kept changing."""
+    program = [sys.executable, "-c", "for _ in range(20): bytes(1) * 40_000_000"]
+    shop.ws.run([machine.JITAGENT, "record", "--keep", "-e", "page-faults:u", "-o", "faults.html", "--", *program])
+    (recording,) = shop.ws.path.glob("*/jitted-record-*/perf.data")
+    return json.loads(shop.ws.run([machine.JITAGENT, "report", "--json", "-i", recording]).stdout)["events"][0]
+
+
+@pytest.fixture(scope="module")
+def seen(shop, faults):
     """What a user of the page sees in Chromium."""
     node = require_node("playwright-core")
     export(shop.ws)
     script = BROWSER_TOOLS / "drive_page.js"
-    return json.loads(shop.ws.run([node, script, require_program("chromium"), shop.ws.path / "profile.html"]).stdout)
+    return json.loads(shop.ws.run([node, script, require_program("chromium"), "profile.html", "faults.html"]).stdout)
 
 
 def percent(text):
@@ -278,7 +288,7 @@ def percent(text):
 
 def test_the_page_is_quiet_and_self_contained(shop, seen):
     assert seen["problems"] == []
-    assert seen["requests"] == [(shop.ws.path / "profile.html").as_uri()]
+    assert seen["requests"] == [(shop.ws.path / name).as_uri() for name in ("profile.html", "faults.html")]
 
 
 def test_the_page_counts_the_same_samples(shop, seen):
@@ -286,6 +296,11 @@ def test_the_page_counts_the_same_samples(shop, seen):
     assert seen["till"]["cost"].startswith(f"{shop.till_samples:,} samples")
     assert sum(map(percent, seen["legend"])) == pytest.approx(100, abs=0.5)
     assert percent(next(item for item in seen["legend"] if item.startswith("Inlined"))) > 10
+
+
+def test_the_page_weighs_uneven_periods(faults, seen):
+    assert seen["weighted"]["summary"].startswith(f"{faults['samples']:,} samples")
+    assert seen["weighted"]["cost"].startswith(f"{faults['period']:,} events")
 
 
 def test_the_page_searches(shop, seen):

@@ -35,6 +35,8 @@ class ExportCommand : public Command {
                 "folded: start each stack with its process and thread");
     syntax.flag("--annotate", options_.annotate,
                 "folded: end names in _[j] (compiled), _[i] (inlined) or _[k] (kernel)");
+    syntax.flag("--periods", options_.periods,
+                "folded: count the events that samples stand for, as the report's shares do");
     add_load_options(syntax, load_);
     syntax.example("jitagent export", "A flame graph of perf.data, in profile.html.");
     syntax.example("jitagent export -o app.json.gz --source-path src",
@@ -83,8 +85,9 @@ class ExportCommand : public Command {
     if (!options_.source_paths.empty() && format != Format::kFirefox) {
       throw UsageError("--source-path is for the firefox format");
     }
-    if ((options_.thread_frames || options_.annotate) && format != Format::kFolded) {
-      throw UsageError("--thread-frames and --annotate are for the folded format");
+    if ((options_.thread_frames || options_.annotate || options_.periods) &&
+        format != Format::kFolded) {
+      throw UsageError("--thread-frames, --annotate and --periods are for the folded format");
     }
     refuse_to_overwrite_input(load_, path);
   }

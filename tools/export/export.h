@@ -29,6 +29,7 @@ struct Options {
   std::vector<std::string> source_paths;  // firefox: directories and archives to embed source from
   bool thread_frames = false;             // folded: stacks start with process and thread
   bool annotate = false;                  // folded: names end in _[j], _[i] or _[k]
+  bool periods = false;                   // folded: lines end in events, not samples
   uint64_t browser_limit = 400'000'000;   // JSON larger than this earns a warning
 };
 

@@ -47,6 +47,7 @@ firefox::Meta meta_of(const profile::Profile& profile) {
   meta.duration_ns = profile.end_ns - profile.start_ns;
   meta.interval_ns = interval_ns(event);
   meta.cpu_unit = cpu_unit(event);
+  meta.has_weights = has_uneven_periods(profile);
   meta.details = {{"Event", event.name},
                   {"Host", profile.host},
                   {"Unresolved samples", std::to_string(profile.diagnosis.unresolved)},
@@ -171,9 +172,14 @@ class Converter {
       stacks.add(builder_.add_stack(is_root ? firefox::StackHandle::kNone : stacks[stack.caller],
                                     frames[stack.frame]));
     }
+    // The front end has no unit for events, so weights are scaled to add up to the samples.
+    const double weight_per_event =
+        static_cast<double>(profile_.samples.size()) /
+        static_cast<double>(std::max<uint64_t>(1, sampled_event(profile_).total_period));
     for (const profile::Sample& sample : profile_.samples) {
-      builder_.add_sample(threads_[sample.thread], since_start(sample.time_ns),
-                          stacks[sample.stack], sample.period);
+      builder_.add_sample(
+          threads_[sample.thread], since_start(sample.time_ns), stacks[sample.stack], sample.period,
+          static_cast<float>(static_cast<double>(sample.period) * weight_per_event));
     }
   }
 

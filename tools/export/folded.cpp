@@ -28,7 +28,8 @@ std::string_view annotation(Category category) {
 
 class FoldedWriter {
  public:
-  FoldedWriter(const profile::Profile& profile, const Options& options) : profile_(profile) {
+  FoldedWriter(const profile::Profile& profile, const Options& options)
+      : profile_(profile), cost_(options.periods ? &Tally::period : &Tally::samples) {
     profile::Table<profile::FunctionId, std::string> fields;
     for (const auto id : profile.functions.ids()) fields.add(field(function_name(profile, id)));
     profile::Table<profile::FrameId, uint32_t> labels;
@@ -59,8 +60,8 @@ class FoldedWriter {
     std::vector<uint32_t> path;
     for (auto next = tallies.begin(); next != tallies.end();) {
       const Tally& first = *next;
-      uint64_t samples = 0;
-      for (; next != tallies.end() && !before(first, *next); ++next) samples += next->samples;
+      uint64_t cost = 0;
+      for (; next != tallies.end() && !before(first, *next); ++next) cost += (*next).*cost_;
       for (uint32_t node = first.node; node != LabelTree::kNoParent;
            node = stacks_.nodes[node].parent) {
         path.push_back(stacks_.nodes[node].label);
@@ -70,7 +71,7 @@ class FoldedWriter {
         out.write(name(path.back()));
         out.put(path.size() > 1 ? ';' : ' ');
       }
-      out.print("{}\n", samples);
+      out.print("{}\n", cost);
     }
   }
 
@@ -106,6 +107,7 @@ class FoldedWriter {
   }
 
   const profile::Profile& profile_;
+  uint64_t Tally::*cost_;
   StringTable names_;
   profile::Table<profile::ThreadId, uint32_t> prefixes_;
   MergedStacks stacks_;

@@ -73,6 +73,11 @@ uint64_t mean_period(const profile::Event& event) {
   return event.sample_count == 0 ? 0 : event.total_period / event.sample_count;
 }
 
+bool has_uneven_periods(const profile::Profile& profile) {
+  return std::any_of(profile.samples.begin(), profile.samples.end(),
+                     [&](auto& sample) { return sample.period != profile.samples[0].period; });
+}
+
 void warn_if_too_large(uint64_t json_size, const Options& options) {
   if (json_size <= options.browser_limit) return;
   print_warning(fmt::format("the profile unpacks to {}, which a browser may fail to load",

@@ -34,6 +34,11 @@ profile::Event sampled_event(const profile::Profile& profile);
 
 uint64_t mean_period(const profile::Event& event);
 
+// perf keeps to a frequency by changing the period of any event but a clock. Shares must then go by
+// period, as the report's do: a thread's first samples may stand for one event, later ones for
+// millions.
+bool has_uneven_periods(const profile::Profile& profile);
+
 void warn_if_too_large(uint64_t json_size, const Options& options);
 
 }  // namespace jitagent::exporter

@@ -105,6 +105,7 @@ class PageData {
     profile::Table<profile::ThreadId, std::vector<Tally>> tallies(profile_.threads.size());
     for (const Tally& tally : tally_samples(profile_, stacks_))
       tallies[tally.thread].push_back(tally);
+    const bool weighted = has_uneven_periods(profile_);
     json.key("threads").begin_array();
     for (const profile::ThreadId id : profile_.threads.ids()) {
       const profile::Thread& thread = profile_.threads[id];
@@ -113,6 +114,9 @@ class PageData {
       json.field("process", process.name).field("pid", process.pid);
       write_column(json, "stacks", tallies[id], [](auto& tally) { return tally.node; });
       write_column(json, "counts", tallies[id], [](auto& tally) { return tally.samples; });
+      if (weighted) {
+        write_column(json, "periods", tallies[id], [](auto& tally) { return tally.period; });
+      }
       json.end_object();
     }
     json.end_array();

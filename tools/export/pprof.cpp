@@ -86,7 +86,8 @@ class PprofWriter {
     write_value_type(ProfileField::sample_type, type, unit);
     write_value_type(ProfileField::period_type, type, unit);
     message_.add_uint64(ProfileField::period, mean_period(event));
-    message_.add_uint64(ProfileField::default_sample_type, strings_.index_of("samples"));
+    message_.add_uint64(ProfileField::default_sample_type,
+                        strings_.index_of(has_uneven_periods(profile_) ? type : "samples"));
     message_.add_uint64(ProfileField::time_nanos, profile_.start_unix_ns.value_or(0));
     message_.add_uint64(ProfileField::duration_nanos, profile_.end_ns - profile_.start_ns);
   }

@@ -1,9 +1,9 @@
 // Uses a flame graph of programs/export as a person would, and prints what it saw as JSON.
-// node drive_page.js CHROMIUM PAGE
+// node drive_page.js CHROMIUM PAGE WEIGHTED-PAGE
 import { pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 
-const [executablePath, file] = process.argv.slice(2);
+const [executablePath, file, weightedFile] = process.argv.slice(2);
 const offline = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"];
 const browser = await chromium.launch({ executablePath, args: offline });
 const page = await browser.newPage({ viewport: { width: 1200, height: 900 }, reducedMotion: "reduce", colorScheme: "light" });
@@ -106,6 +106,10 @@ try {
   seen.backgrounds.push(await background());
   await press("Escape", "t");
   seen.backgrounds.push(await background());
+
+  await page.goto(pathToFileURL(weightedFile).href);
+  await page.waitForSelector("#legend li");
+  seen.weighted = { ...(await status()), summary: await text("#summary") };
 } finally {
   await browser.close();
 }

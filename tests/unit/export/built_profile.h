@@ -45,7 +45,8 @@ class BuiltProfile {
   }
 
   // `calls` starts at the root.
-  void sample(profile::ThreadId thread, const std::vector<Call>& calls, int count = 1) {
+  void sample(profile::ThreadId thread, const std::vector<Call>& calls, int count = 1,
+              uint64_t period = kPeriodNs) {
     profile::Stack stack;
     uint16_t depth = 0;
     for (const Call& call : calls) {
@@ -58,10 +59,10 @@ class BuiltProfile {
     }
     for (; count > 0; --count) {
       data.end_ns += kPeriodNs;
-      data.samples.push_back({data.end_ns, kPeriodNs, thread, stack.caller, {}});
+      data.samples.push_back({data.end_ns, period, thread, stack.caller, {}});
       ++data.threads[thread].sample_count;
       ++data.events[{}].sample_count;
-      data.events[{}].total_period += kPeriodNs;
+      data.events[{}].total_period += period;
     }
   }
 

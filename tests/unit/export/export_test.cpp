@@ -141,6 +141,28 @@ TEST_CASE("pprof gives samples and what they stand for") {
   CHECK(json_at(built.exported(Format::kFirefox), "/threads/0/samples/threadCPUDelta").empty());
 }
 
+TEST_CASE("samples of uneven periods are weighed, and still counted") {
+  BuiltProfile built;
+  built.data.events[{}] = {"cycles:u", false, 999, 0, 0};
+  const profile::ThreadId thread = built.thread(812, "main");
+  built.sample(thread, {{"start"}}, 3, 10);
+  CHECK(json_at(built.exported(Format::kFirefox), "/threads/0/samples/weight") == "null");
+  CHECK(json_at(page_json(built.exported(Format::kHtml)), "/threads/0/periods").empty());
+  CHECK(read_pprof(built.exported(Format::kPprof)).default_sample_type == "samples");
+
+  built.sample(thread, {{"work"}}, 1, 370);
+  CHECK(json_at(built.exported(Format::kFirefox), "/threads/0/samples/weight") ==
+        "[0.1,0.1,0.1,3.7]");
+  const std::string page = page_json(built.exported(Format::kHtml));
+  CHECK(json_at(page, "/threads/0/counts") == "[3,1]");
+  CHECK(json_at(page, "/threads/0/periods") == "[30,370]");
+  CHECK(read_pprof(built.exported(Format::kPprof)).default_sample_type == "cycles");
+  exporter::Options options;
+  CHECK(built.exported(Format::kFolded, options) == "start 3\nwork 1\n");
+  options.periods = true;
+  CHECK(built.exported(Format::kFolded, options) == "start 30\nwork 370\n");
+}
+
 TEST_CASE("a Firefox profile opens on the busiest application thread") {
   BuiltProfile built;
   built.sample(built.thread(820, "C2 CompilerThre", ThreadRole::kCompiler), {{"compile"}}, 300);

@@ -142,10 +142,13 @@ StackCounts read_firefox(const std::string& json) {
   return counts;
 }
 
-StackCounts read_page(const std::string& html) {
+std::string page_json(const std::string& html) {
   const size_t start = html.find('>', html.find("<script id=\"profile\"")) + 1;
-  const rapidjson::Document profile =
-      parse(gunzip(from_base64(html.substr(start, html.find('<', start) - start))));
+  return gunzip(from_base64(html.substr(start, html.find('<', start) - start)));
+}
+
+StackCounts read_page(const std::string& html) {
+  const rapidjson::Document profile = parse(page_json(html));
   const Value& frames = profile["frames"];
   StackCounts counts;
   for (const Value& thread : profile["threads"].GetArray()) {
@@ -174,6 +177,7 @@ Pprof read_pprof(const std::string& packed) {
   std::map<uint64_t, Message> locations = profile.table(4);
   std::map<uint64_t, Message> functions = profile.table(5);
   Pprof result;
+  result.default_sample_type = strings.at(profile.number(14));
   for (const std::string& bytes : profile.parts(1)) {
     Message type(bytes);
     result.sample_types.push_back(strings.at(type.number(1)) + "/" + strings.at(type.number(2)));

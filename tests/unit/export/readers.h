@@ -16,12 +16,14 @@ std::string from_base64(std::string_view text);
 using StackCounts = std::map<std::string, uint64_t>;
 
 StackCounts read_firefox(const std::string& json);
+std::string page_json(const std::string& html);
 StackCounts read_page(const std::string& html);
 
 struct Pprof {
   StackCounts counts;
   std::vector<std::string> sample_types;  // "cpu/nanoseconds"
-  std::vector<std::string> mappings;      // their file names
+  std::string default_sample_type;
+  std::vector<std::string> mappings;  // their file names
   uint64_t total_period = 0;
 };
 Pprof read_pprof(const std::string& packed);

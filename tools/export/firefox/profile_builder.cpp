@@ -99,8 +99,8 @@ void ProfileBuilder::show_thread(ThreadHandle thread) {
 }
 
 void ProfileBuilder::add_sample(ThreadHandle thread, uint64_t time_ns, StackHandle stack,
-                                uint64_t cpu_delta) {
-  row_of(threads_, thread).samples.push_back({time_ns, cpu_delta, stack});
+                                uint64_t cpu_delta, float weight) {
+  row_of(threads_, thread).samples.push_back({time_ns, cpu_delta, stack, weight});
 }
 
 MarkerTypeHandle ProfileBuilder::add_marker_type(MarkerType type) {

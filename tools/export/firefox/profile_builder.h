@@ -42,6 +42,7 @@ struct Meta {
   uint64_t duration_ns = 0;
   uint64_t interval_ns = 1'000'000;
   CpuUnit cpu_unit = CpuUnit::kNone;
+  bool has_weights = false;                                  // false: each sample counts as 1
   std::vector<std::pair<std::string, std::string>> details;  // label and text, for the info panel
 };
 
@@ -155,8 +156,9 @@ class ProfileBuilder {
   // If none is shown, the front end chooses. The first one shown is selected.
   void show_thread(ThreadHandle thread);
 
-  // Samples, of a thread and of a counter, must come in order of time.
-  void add_sample(ThreadHandle thread, uint64_t time_ns, StackHandle stack, uint64_t cpu_delta);
+  // Samples, of a thread and of a counter, must come in order of time. `weight` is in samples.
+  void add_sample(ThreadHandle thread, uint64_t time_ns, StackHandle stack, uint64_t cpu_delta,
+                  float weight);
 
   MarkerTypeHandle add_marker_type(MarkerType type);
   // `values` has one entry for each field of the type.
@@ -179,6 +181,7 @@ class ProfileBuilder {
     uint64_t time_ns;
     uint64_t cpu_delta;
     StackHandle stack;
+    float weight;
   };
   struct Marker {
     uint64_t time_ns;

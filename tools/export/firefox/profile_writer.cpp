@@ -1,5 +1,6 @@
 // The JSON form of a built profile. Keys keep the format's spelling; a table is an object of
 // equally long columns.
+#include <cmath>
 #include <functional>
 
 #include "tools/base/json_writer.h"
@@ -300,7 +301,14 @@ class ProfileWriter {
     if (profile_.meta_.cpu_unit != CpuUnit::kNone) {
       table.column("threadCPUDelta", &Builder::Sample::cpu_delta);
     }
-    json_.key("weight").null().field("weightType", "samples");
+    if (profile_.meta_.has_weights) {
+      table.column("weight", [](const Builder::Sample& sample) {
+        return std::round(static_cast<double>(sample.weight) * 1e6) / 1e6;
+      });
+    } else {
+      json_.key("weight").null();
+    }
+    json_.field("weightType", "samples");
     table.end();
   }
 

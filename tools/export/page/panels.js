@@ -39,8 +39,8 @@ function swatch(graph, category) {
 }
 
 /** @param {Thread[]} threads */
-function sampleCount(threads) {
-  return threads.reduce((sum, thread) => thread.counts.reduce((a, b) => a + b, sum), 0);
+function totalCost(threads, costs = costsOf) {
+  return threads.reduce((sum, thread) => costs(thread).reduce((a, b) => a + b, sum), 0);
 }
 
 /** @param {Profile} profile */
@@ -48,7 +48,8 @@ function showHeading({ title, event, seconds, threads }) {
   document.title = `${title} · flame graph`;
   const heading = byId("title", HTMLElement);
   heading.textContent = heading.title = title;
-  const facts = [formatPlural(sampleCount(threads), "sample"), event, `${seconds.toFixed(1)} s`, formatPlural(threads.length, "thread")];
+  const samples = totalCost(threads, (thread) => thread.counts);
+  const facts = [formatPlural(samples, "sample"), event, `${seconds.toFixed(1)} s`, formatPlural(threads.length, "thread")];
   byId("summary", HTMLElement).textContent = facts.filter(Boolean).join(" · ");
 }
 
@@ -59,7 +60,7 @@ function showHeading({ title, event, seconds, threads }) {
  * @returns {Thread[][]} The threads of each option.
  */
 function fillThreadMenu(menu, threads) {
-  const total = sampleCount(threads);
+  const total = totalCost(threads);
   const choices = [threads];
   menu.append(new Option("All threads"));
   /**
@@ -74,7 +75,7 @@ function fillThreadMenu(menu, threads) {
     if (!worthListing([...groups.values()])) return;
     const section = menu.appendChild(document.createElement("optgroup"));
     section.label = heading;
-    const options = [...groups].map(([label, members]) => ({ label, members, count: sampleCount(members) }));
+    const options = [...groups].map(([label, members]) => ({ label, members, count: totalCost(members) }));
     for (const { label, members, count } of options.sort((a, b) => b.count - a.count)) {
       section.append(new Option(`${label} · ${formatShare(count, total)}`));
       choices.push(members);
@@ -115,7 +116,7 @@ function showStatus({ tree, selected, zoomed }) {
   byId("status-name", HTMLElement).textContent = tree.root.total ? nameOf(tree, node) : "The profile has no samples.";
   const zoomShare = zoomed.parent && node.depth > zoomed.depth ? ` · ${formatShare(node.total, zoomed.total)} of the zoom` : "";
   byId("status-cost", HTMLElement).textContent =
-    `${formatPlural(node.total, "sample")} · ${formatShare(node.total, tree.root.total)}${zoomShare}`;
+    `${formatPlural(node.total, tree.table.unit)} · ${formatShare(node.total, tree.root.total)}${zoomShare}`;
 }
 
 /**

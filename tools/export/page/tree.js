@@ -24,9 +24,16 @@
  * @property {number} pid
  * @property {number[]} stacks
  * @property {number[]} counts Samples on each of `stacks`.
+ * @property {number[]} [periods] The events that they stand for, if not all samples stand for as
+ *   many. The trees then count these, and "samples" in the scripts' comments are events.
  */
 
 const NONE = -1;
+
+/** @param {Thread} thread */
+function costsOf(thread) {
+  return thread.periods ?? thread.counts;
+}
 
 /** The profile's stacks, laid out for walking both ways. */
 class StackTable {
@@ -34,6 +41,7 @@ class StackTable {
   constructor(profile) {
     const { frame, caller } = profile.stacks;
     this.profile = profile;
+    this.unit = profile.threads.some((thread) => thread.periods) ? "event" : "sample";
     this.length = frame.length;
     this.names = profile.functions.name.map((index) => profile.strings[index]);
     this.func = new Int32Array(this.length);
@@ -114,9 +122,10 @@ class CallTree {
     this.root = new CallNode(null, NONE);
     /** @type {(CallNode | null)[]} The newest node of each function; it saves a map per expansion. */
     this.childByFunction = table.names.map(() => null);
-    this.selfCounts = new Uint32Array(table.length);
-    for (const { stacks, counts } of threads) {
-      stacks.forEach((stack, i) => {
+    this.selfCounts = new Float64Array(table.length);
+    for (const thread of threads) {
+      const counts = costsOf(thread);
+      thread.stacks.forEach((stack, i) => {
         this.selfCounts[table.shownAs[stack]] += counts[i];
         this.root.total += counts[i];
       });
