@@ -57,11 +57,16 @@ def test_every_jvm_of_a_script_is_profiled_from_an_awkward_path(perf, spinner):
     assert "long Spinner.inner(long)" in profile["shared"]["stringArray"]
 
 
-def test_a_run_without_samples_spares_an_earlier_profile(perf):
+@pytest.mark.parametrize("status", [0, 3])
+def test_a_run_without_samples_writes_nothing_and_says_so(perf, status):
     (perf.path / "out.folded").write_text("earlier 1\n")
-    result = perf.run([*RECORD, "--frequency", 1, "--", "sh", "-c", "exit 3"], check=False)
-    assert result.returncode == 3 and "left as it was" in result.stderr
+    options = ["-o", "new.html", "--quiet", "--frequency", 1, "-e", "cpu-clock:u"]
+    result = perf.run([*RECORD, *options, "--", "sh", "-c", f"exit {status}"], check=False)
+    assert result.returncode == status and "holds no samples" in result.stderr
+    assert "out.folded was left as it was" in result.stderr and "new.html was not written" in result.stderr
     assert (perf.path / "out.folded").read_text() == "earlier 1\n"
+    assert not (perf.path / "new.html").exists()
+    assert leftovers(perf) == []
 
 
 def test_stacks_can_be_unwound_without_frame_pointers(perf, spinner):
@@ -82,7 +87,7 @@ def test_the_extension_chooses_the_format_and_the_default_is_a_page(perf):
     profile = json.loads(gzip.decompress((perf.path / "a.json.gz").read_bytes()))
     assert profile["threads"] and profile["meta"]["product"] == f"sh -c {WORK}"
     assert b"samples" in gzip.decompress((perf.path / "a.pb.gz").read_bytes())
-    assert perf.run([JITAGENT, "record", "-q", "true"]).stdout == ""
+    assert perf.run([JITAGENT, "record", "-q", "sh", "-c", WORK]).stdout == ""
     assert (perf.path / "profile.html").read_text().lower().startswith("<!doctype html>")
 
 
@@ -103,7 +108,7 @@ def test_the_command_inherits_no_descriptor_and_no_signal_state(perf):
 
 @pytest.mark.parametrize("script, status", [("exit 7", 7), ("kill -SEGV $$", 128 + signal.SIGSEGV)])
 def test_a_failing_command_keeps_its_status_and_gets_a_profile(perf, script, status):
-    assert perf.run([*RECORD, "--", "sh", "-c", f"ulimit -c 0; {script}"], check=False).returncode == status
+    assert perf.run([*RECORD, "--", "sh", "-c", f"ulimit -c 0; {WORK}; {script}"], check=False).returncode == status
     assert (perf.path / "out.folded").exists()
     assert leftovers(perf) == []
 
@@ -170,7 +175,7 @@ def test_kept_files_serve_plain_perf_and_show_the_chosen_settings(perf, spinner)
 
 def test_the_recording_is_kept_when_the_output_cannot_be_written(perf):
     (perf.path / "gone").mkdir()
-    result = perf.run([JITAGENT, "record", "-o", "gone/out.html", "--", "rmdir", "gone"], check=False)
+    result = perf.run([JITAGENT, "record", "-o", "gone/out.html", "--", "sh", "-c", f"{WORK}; rmdir gone"], check=False)
     assert result.returncode == 1
     perf.run([JITAGENT, "report", "-i", re.search(r"jitagent report -i (\S+)", result.stderr)[1]])
 

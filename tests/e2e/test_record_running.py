@@ -80,7 +80,9 @@ def test_a_duration_ends_it_and_forced_frame_pointers_earn_a_warning(perf, jdk, 
     with running(perf, classes, jdk.java) as jvm:
         result = perf.run([JITAGENT, "record", "-p", jvm.pid, "-d", "0.2", "--stacks", "fp"])
         assert FRAME_POINTERS in result.stderr
-        assert (perf.path / "profile.html").exists() and dumps_of(jvm.pid) == set()
+        # An idle JVM may yield no sample.
+        assert (perf.path / "profile.html").exists() != ("profile.html was not written" in result.stderr)
+        assert dumps_of(jvm.pid) == set()
 
 
 def test_the_end_of_the_jvm_ends_it(perf, jdk, classes):

@@ -112,24 +112,22 @@ class RecordCommand : public Command {
     }
   }
 
-  // Returns whether every output was written.
-  bool convert(const record::WorkDir& work) const {
+  // Returns false if an output failed. An idle or very short run is no failure.
+  bool convert(const record::WorkDir& work) {
     bool succeeded = true;
     record::Words hints;
     for (const Output& output : outputs_) {
       try {
         const profile::Profile profile = load(work, output.format);
         if (&output == &outputs_.front()) summarise(profile);
-        if (profile.samples.empty() && access(output.path.c_str(), F_OK) == 0) {
-          hints.push_back(
-              fmt::format("there are no samples, so {} was left as it was", output.path));
+        if (profile.samples.empty()) {
+          const bool exists = access(output.path.c_str(), F_OK) == 0;
+          print_warning(output.path + (exists ? " was left as it was" : " was not written"));
           continue;
         }
         exporter::write_profile(profile, output.format, output.path, export_options_);
         hints.push_back(fmt::format("wrote {}. {}", output.path,
-                                    profile.samples.empty()
-                                        ? "It is empty."
-                                        : exporter::viewing_hint(output.format, output.path)));
+                                    exporter::viewing_hint(output.format, output.path)));
       } catch (const Error& error) {
         print_error(error);
         succeeded = false;
@@ -156,7 +154,7 @@ class RecordCommand : public Command {
   }
 
   void summarise(const profile::Profile& profile) const {
-    if (!settings_.quiet && rows_ > 0) {
+    if (!settings_.quiet && rows_ > 0 && !profile.samples.empty()) {
       try {
         OutputFile out = OutputFile::standard_error();
         report::write_text(profile, {.limit = rows_}, out);
