@@ -69,6 +69,15 @@ def test_a_run_without_samples_writes_nothing_and_says_so(perf, status):
     assert leftovers(perf) == []
 
 
+def test_events_that_the_profile_cannot_hold_are_kept(perf):
+    result = perf.run([*RECORD, "-e", "cpu-clock:u,task-clock:u", "--", "sh", "-c", WORK])
+    assert "holds one event" in result.stderr
+    export = [JITAGENT, "export", "-f", "folded", "-i", re.search(r"jitagent report -i (\S+)", result.stderr)[1]]
+    assert "holds one event" in perf.run(export).stderr
+    chosen = perf.run([*export, "--event", "task-clock"])
+    assert chosen.stdout and "holds one event" not in chosen.stderr
+
+
 def test_stacks_can_be_unwound_without_frame_pointers(perf, spinner):
     result = perf.run([*RECORD, "--stacks", "unwind", "--", *SPIN_ONCE, *spinner])
     assert "PreserveFramePointer" not in result.stderr

@@ -61,6 +61,7 @@ class ExportCommand : public Command {
       throw Error(fmt::format("{} holds no samples to export", load_.input),
                   "Record for longer, or at a higher frequency.");
     }
+    exporter::warn_of_other_events(profile, load_);
     exporter::write_profile(profile, format, path, options_);
     if (path != "-") {
       const std::string summary =

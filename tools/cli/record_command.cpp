@@ -78,7 +78,7 @@ class RecordCommand : public Command {
     std::signal(SIGPIPE, SIG_IGN);
     work.announce_if_interrupted();
     const bool succeeded = convert(work) && recording.is_whole;
-    if (settings_.keep || !succeeded) {
+    if (settings_.keep || !succeeded || has_other_events_) {
       work.keep();
       record::tell(work.where_kept());
     }
@@ -119,7 +119,10 @@ class RecordCommand : public Command {
     for (const Output& output : outputs_) {
       try {
         const profile::Profile profile = load(work, output.format);
-        if (&output == &outputs_.front()) summarise(profile);
+        if (&output == &outputs_.front()) {
+          summarise(profile);
+          has_other_events_ = exporter::warn_of_other_events(profile, {});
+        }
         if (profile.samples.empty()) {
           const bool exists = access(output.path.c_str(), F_OK) == 0;
           print_warning(output.path + (exists ? " was left as it was" : " was not written"));
@@ -175,6 +178,7 @@ class RecordCommand : public Command {
 
   std::vector<Output> outputs_;
   std::optional<record::Target> target_;
+  bool has_other_events_ = false;  // than the one in the outputs
 };
 
 }  // namespace

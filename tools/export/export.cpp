@@ -3,6 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "tools/base/error.h"
 #include "tools/base/output_file.h"
 #include "tools/base/text.h"
@@ -101,6 +103,27 @@ void check_output(Format format, const std::string& path, const Options& options
   if (stat(path.c_str(), &status) != 0 || !S_ISFIFO(status.st_mode)) {
     const OutputFile never_committed(path);
   }
+}
+
+bool warn_of_other_events(const profile::Profile& profile, const profile::LoadOptions& load) {
+  const std::vector<profile::Reason>& reasons = profile.diagnosis.skipped_reasons;
+  const auto others = std::find_if(reasons.begin(), reasons.end(),
+                                   [](auto& reason) { return reason.code == "other_event"; });
+  if (others == reasons.end()) return false;
+  // With two kinds of core, "cycles" names two events.
+  const auto is_named = [&](const profile::Event& event) {
+    return event.name.find(load.events[0]) != std::string::npos;
+  };
+  const std::string exported = sampled_event(profile).name;
+  if (load.events.size() == 1 &&
+      (load.events[0] == exported ||
+       std::count_if(profile.events.begin(), profile.events.end(), is_named) == 1)) {
+    return false;
+  }
+  print_warning(fmt::format("a profile holds one event: this has {}, and leaves out {} of others",
+                            exported, counted(others->samples, "sample")),
+                "`jitagent report` lists them, and `jitagent export --event NAME` takes another.");
+  return true;
 }
 
 void write_profile(const profile::Profile& profile, Format format, const std::string& path,
