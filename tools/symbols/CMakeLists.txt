@@ -4,7 +4,7 @@ find_library(LIBELF_LIBRARY elf REQUIRED)
 find_package(ZLIB REQUIRED)
 
 jitagent_tool_library(symbols
-  SOURCES elf_file.cpp elf_symbols.cpp kernel.cpp names.cpp native_image.cpp symbol_table.cpp
-          text_tables.cpp
+  SOURCES demangler.cpp elf_file.cpp elf_symbols.cpp kernel.cpp names.cpp native_image.cpp
+          symbol_table.cpp text_tables.cpp
   LIBRARIES jitagent_base ${LIBDW_LIBRARY} ${LIBELF_LIBRARY} ZLIB::ZLIB)
 target_include_directories(jitagent_symbols SYSTEM PUBLIC ${LIBDW_INCLUDE_DIR})

@@ -1,12 +1,10 @@
 #include "tools/symbols/names.h"
 
-#include <cxxabi.h>
-
 #include <algorithm>
 #include <array>
-#include <cstdlib>
-#include <memory>
 #include <optional>
+
+#include "tools/symbols/demangler.h"
 
 namespace jitagent::symbols {
 namespace {
@@ -62,21 +60,6 @@ size_t match(std::string_view text, std::string_view prefix, std::string_view ch
   return end > prefix.size() ? end : 0;
 }
 
-// Back references can nest so that the demangled text triples with every third one, and the
-// demangler cannot be stopped. This many keep it within megabytes.
-constexpr size_t kMaxBackReferences = 32;
-
-// "S_", "S1A_", "T_" and "T0_". Now and then the end of an identifier counts too.
-size_t count_back_references(std::string_view name) {
-  size_t count = 0;
-  bool open = false;
-  for (const char c : name) {
-    count += open && c == '_';
-    open = c == 'S' || c == 'T' || (open && ((c >= '0' && c <= '9') || (c >= 'A' && c <= 'Z')));
-  }
-  return count;
-}
-
 // The length of the part at the start of `rest` that is particular to one run:
 //   Foo$$Lambda[$14][.0x0000000800c03000]   Foo$$Lambda[$1][.1831932724] LambdaForm$MH[.1831932724]
 size_t run_specific_length(std::string_view before, std::string_view rest) {
@@ -109,12 +92,10 @@ std::string without_tier(std::string_view name) {
 }  // namespace
 
 std::string demangle_native(std::string_view name) {
-  if (!name.starts_with("_Z") || count_back_references(name) > kMaxBackReferences)
-    return std::string(name);
+  if (!name.starts_with("_Z")) return std::string(name);
   const std::string mangled(name.substr(0, name.find('@')));
-  const std::unique_ptr<char, void (*)(void*)> text(
-      abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr), std::free);
-  return text ? std::string(text.get()).append(name.substr(mangled.size())) : std::string(name);
+  std::string readable = demangle_cxx(mangled);
+  return readable.empty() ? std::string(name) : readable.append(name.substr(mangled.size()));
 }
 
 std::string demangle_java(std::string_view name) {

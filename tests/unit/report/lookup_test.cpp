@@ -147,12 +147,35 @@ TEST_CASE("mangled names become readable") {
   }
 }
 
-TEST_CASE("a name that would demangle to gigabytes stays mangled") {
+TEST_CASE("a name that would demangle to gigabytes stays mangled, and other long ones do not") {
   std::string name = "_Z1f1AIiiE";
   for (const char level : std::string_view("0123456789ABCDEFGHIJKLMNOPQRSTUV")) {
     name += std::string("S_IS") + level + "_S" + level + "_E";
   }
   CHECK(symbols::demangle_native(name) == name);
+
+  // This one prints nothing while it searches the same tree for a parameter pack.
+  std::string silent = "_Z1fDp1AI1BIiiE";
+  for (const char level : std::string_view("123456789ABCDEFGHIJKLMNOPQRSTUVWXY")) {
+    silent += std::string("S0_IS") + level + "_S" + level + "_E";
+  }
+  silent += "E";
+  CHECK(symbols::demangle_native(silent) == silent);
+
+  const std::string nested_packs =
+      "_Z1fIJ" + std::string(40, 'i') + "EEvDp1AIT_Dp1AIT_Dp1AIT_Dp1AIT_EEEE";
+  CHECK(symbols::demangle_native(nested_packs).size() == nested_packs.size());
+  CHECK(symbols::demangle_native("_Z1fIJicEEvDpT_DpPT_") ==
+        "void f<int, char>(int, char, int*, char*)");
+
+  std::string mangled = "_Z1f1A";
+  std::string readable = "f(A";
+  for (int i = 0; i < 100; ++i) {
+    mangled += "S_";
+    readable += ", A";
+  }
+  CHECK(symbols::demangle_native(mangled + "?") == mangled + "?");
+  CHECK(symbols::demangle_native(mangled + "@plt") == readable + ")@plt");
 }
 
 TEST_CASE("names lose what differs between runs and tiers, and nothing else") {
