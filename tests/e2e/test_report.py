@@ -218,6 +218,14 @@ def test_a_program_overwritten_in_place_is_not_trusted(perf, program):
     assert Report(perf).unresolved("file_differs") > ENOUGH
 
 
+def test_a_program_replaced_during_the_recording_names_only_its_second_run(perf, program):
+    shutil.copy(program, perf.path / "app")
+    perf.run(["objcopy", "--redefine-sym", "native_spin=renamed", program, "next"])
+    perf.record(["sh", "-c", "./app native 100 && cat next > app && ./app native 100"])
+    report = Report(perf)
+    assert min(report.unresolved("file_differs"), report.samples("renamed")) > ENOUGH
+
+
 def test_the_vdso_has_names(perf, record):
     record("clock 200")
     in_vdso = [row for row in Report(perf).rows if re.fullmatch(r"\[vdso\] \(tgid:\d+ range:.*\)", row["image"])]

@@ -187,10 +187,18 @@ symbols::NativeImage& Locator::image_of(const Mapping& mapping) {
   // A 32-bit process has another vdso than ours, and than the one that perf saved.
   const bool low_vdso = mapping.path == "[vdso]" && mapping.runtime_addr <= UINT32_MAX;
   if (low_vdso && sizeof(void*) == sizeof(uint64_t)) identity = {"[vdso32]", "", 0, mapping.pid};
-  const std::string key = fmt::format("{} {} {}", identity.inode, identity.build_id, identity.path);
   symbols::SearchOptions search = search_;
   // perf inject writes its files after the recording.
   if (pid_of_injected_file(identity.path)) search.ended_here_unix_ns = 0;
+  // perf's id is that of the file that it found at its end, which may even have the old inode.
+  if (identity.build_id_from_path && metadata_.clock && search.ended_here_unix_ns != 0) {
+    const perf_data::ClockReference& clock = *metadata_.clock;
+    const uint64_t mapped_unix_ns = clock.to_unix_ns(std::max(mapping.time_ns, clock.time_ns));
+    identity.rewritten =
+        symbols::was_written_between(identity.path, mapped_unix_ns, search.ended_here_unix_ns);
+  }
+  const std::string key = fmt::format("{} {} {} {}", identity.inode, identity.rewritten,
+                                      identity.build_id, identity.path);
   image = &images_.try_emplace(key, std::move(identity), search).first->second;
   return *image;
 }

@@ -42,7 +42,7 @@ bool was_written_after(const FileDescriptor& fd, uint64_t unix_ns) {
 // The file is not kept open: a system-wide recording has thousands.
 NativeImage::NativeImage(FileIdentity identity, const SearchOptions& options)
     : identity_(std::move(identity)), options_(options) {
-  if (is_build_id_of_another_file()) identity_.build_id.clear();
+  if (identity_.rewritten || is_build_id_of_another_file()) identity_.build_id.clear();
   const std::unique_ptr<ElfFile> file = find_file();
   if (!file) return;
   state_ = State::kFound;
@@ -101,7 +101,8 @@ std::unique_ptr<ElfFile> NativeImage::find_file() {
 // file from an upgraded one, or the container's from the host's.
 std::unique_ptr<ElfFile> NativeImage::open_if_same(FileDescriptor fd, bool trusted) {
   if (!fd) return nullptr;
-  const bool untouched = (identity_.inode == 0 || has_inode(fd, identity_.inode)) &&
+  const bool untouched = !identity_.rewritten &&
+                         (identity_.inode == 0 || has_inode(fd, identity_.inode)) &&
                          !was_written_after(fd, options_.ended_here_unix_ns);
   std::vector<std::string> roots = {""};
   if (!options_.symfs.empty()) roots.insert(roots.begin(), options_.symfs);
@@ -119,6 +120,12 @@ std::unique_ptr<ElfFile> NativeImage::open_if_same(FileDescriptor fd, bool trust
   }
   if (state_ == State::kMissing) state_ = State::kDiffers;
   return nullptr;
+}
+
+bool was_written_between(const std::string& path, uint64_t from_unix_ns, uint64_t to_unix_ns) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 && to_ns(status.st_mtim) > from_unix_ns &&
+         to_ns(status.st_mtim) <= to_unix_ns;
 }
 
 std::string perf_cache_directory() {

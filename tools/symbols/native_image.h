@@ -20,6 +20,7 @@ struct FileIdentity {
   int32_t pid = 0;       // of a process that mapped it; its root is searched while it lives
   // The id is not the kernel's word: perf read it from the path after the recording.
   bool build_id_from_path = false;
+  bool rewritten = false;  // after it was mapped, and before perf read that id
 };
 
 struct SearchOptions {
@@ -58,6 +59,9 @@ class NativeImage {
   SymbolTable symbols_;
   std::optional<std::unique_ptr<ElfFile>> reopened_;
 };
+
+// Whether the file's last change lies after the first time, and no later than the second.
+bool was_written_between(const std::string& path, uint64_t from_unix_ns, uint64_t to_unix_ns);
 
 // perf's build-id cache, where `perf record` keeps a copy of each sampled file.
 std::string perf_cache_directory();
