@@ -18,6 +18,8 @@ constexpr std::string_view kOprofileDirectory = "/tmp/.oprofile/jitdump";
 
 // How far up a process looks for a dump that it may have appended to.
 constexpr int kSharingGenerations = 8;
+// A writer maps its dump within this time of making it.
+constexpr uint64_t kMarkingNs = 1'000'000'000;
 constexpr off_t kMaxPerfMapSize = off_t{1} << 30;
 
 struct ForeignDump : Error {
@@ -63,6 +65,15 @@ bool fits_mappings(const JitDump& dump, const Process& process, uint64_t recordi
   return newest == bodies.rend() || find_mapping(process, newest->begin, kNever, unused) != nullptr;
 }
 
+// How far the making of the dump lies from a time; kNever when it does not tell.
+uint64_t gap_ns(const JitDump& dump, uint64_t time_ns) {
+  if (!dump.clock().is_known() || dump.code().bodies().empty()) return kNever;
+  const dump::Header& header = dump.dump().header();
+  const uint64_t made_ns = header.written_by_v8 ? dump.code().bodies().front().load_ns
+                                                : dump.clock().to_recording_ns(header.timestamp);
+  return std::max(made_ns, time_ns) - std::min(made_ns, time_ns);
+}
+
 // A perf map has no times, and stays in /tmp long after its pid is free again. Anyone can put one
 // there, so like perf we take only our own and root's. A start at 0 stands for the boot.
 bool is_credible_map(const std::string& path, bool in_shared_place, const Process& process,
@@ -86,8 +97,15 @@ std::optional<int32_t> pid_of_injected_file(std::string_view path) {
   return pid_in_name(path, "jitted-", ".so");
 }
 
-DumpFinder::DumpFinder(DumpPlaces places, const perf_data::Metadata& metadata, uint64_t end_ns)
+DumpFinder::DumpFinder(DumpPlaces places, const ProcessModel& model,
+                       const perf_data::Metadata& metadata, uint64_t end_ns)
     : places_(std::move(places)), metadata_(metadata), end_ns_(end_ns) {
+  for (const Process& process : model.processes()) {
+    for (const Mapping& mapping : process.mappings) {
+      if (mapping.inode == 0 || !pid_in_name(path_of(mapping), "jit-", ".dump")) continue;
+      markers_.insert({base_name(path_of(mapping)), {&process, {mapping.inode, mapping.time_ns}}});
+    }
+  }
   for (const std::string& directory : places_.directories) {
     DIR* listing = opendir(directory.c_str());
     if (listing == nullptr) continue;
@@ -175,13 +193,24 @@ uint64_t DumpFinder::distance(const JitDump& dump, const Marker& marker,
   const auto taken = marked_inodes_.find(&dump);
   if (taken != marked_inodes_.end() && taken->second != marker.inode) return kNever;
   if (stat(dump.dump().path().c_str(), &status) == 0 && status.st_ino == marker.inode) return 0;
+  if (is_anothers(dump, marker, process)) return kNever;
   if (marker.time_ns == 0) return fits_mappings(dump, process, end_ns_) ? 1 : kNever;
-  if (!dump.clock().is_known() || dump.code().bodies().empty()) return kNever - 1;
-  const dump::Header& header = dump.dump().header();
-  const uint64_t made_ns = header.written_by_v8 ? dump.code().bodies().front().load_ns
-                                                : dump.clock().to_recording_ns(header.timestamp);
-  const uint64_t gap_ns = std::max(made_ns, marker.time_ns) - std::min(made_ns, marker.time_ns);
-  return 1 + std::min(gap_ns, kNever - 2);
+  return 1 + std::min(gap_ns(dump, marker.time_ns), kNever - 2);
+}
+
+// Whether a copy fits another marker of its name better. Otherwise a process whose own dump is
+// missing would take that of its neighbour.
+bool DumpFinder::is_anothers(const JitDump& dump, const Marker& marker,
+                             const Process& process) const {
+  const bool fits = fits_mappings(dump, process, end_ns_);
+  const uint64_t gap_to_beat_ns = std::min(gap_ns(dump, marker.time_ns), kMarkingNs);
+  const auto [first, last] = markers_.equal_range(base_name(dump.dump().path()));
+  return std::any_of(first, last, [&](const auto& entry) {
+    const auto& [rival, rivals_marker] = entry.second;
+    return rivals_marker.inode != marker.inode &&
+           (!fits || gap_ns(dump, rivals_marker.time_ns) < gap_to_beat_ns) &&
+           fits_mappings(dump, *rival, end_ns_);
+  });
 }
 
 void DumpFinder::find_marked(const Process& process, const std::string& marked_path,

@@ -33,7 +33,8 @@ struct PerfMap {
 class DumpFinder {
  public:
   // `end_ns` is the time of the recording's last sample.
-  DumpFinder(DumpPlaces places, const perf_data::Metadata& metadata, uint64_t end_ns);
+  DumpFinder(DumpPlaces places, const ProcessModel& model, const perf_data::Metadata& metadata,
+             uint64_t end_ns);
 
   // The dumps live as long as the finder.
   ProcessDumps find_dumps(const Process& process);
@@ -50,6 +51,7 @@ class DumpFinder {
   const ProcessDumps& find_own(const Process& process);
   void find_shared(const Process& process, ProcessDumps& found);
   uint64_t distance(const JitDump& dump, const Marker& marker, const Process& process) const;
+  bool is_anothers(const JitDump& dump, const Marker& marker, const Process& process) const;
   void find_unmarked(const Process& process, ProcessDumps& found);
   std::vector<std::string> places_of(const Process& process, const std::string& path) const;
   JitDump* open(const std::string& path, const Process& process);
@@ -59,7 +61,9 @@ class DumpFinder {
   uint64_t end_ns_;
   std::multimap<int32_t, std::string> private_directories_;  // jitted-PID-XXXXXX, by pid
   std::map<std::pair<uint64_t, uint64_t>, std::unique_ptr<JitDump>> dumps_by_inode_;
-  std::map<uint32_t, ProcessDumps> own_dumps_;        // by process index
+  std::map<uint32_t, ProcessDumps> own_dumps_;  // by process index
+  // Of all processes, by file name.
+  std::multimap<std::string_view, std::pair<const Process*, Marker>> markers_;
   std::map<const JitDump*, uint64_t> marked_inodes_;  // of the marker that each was taken for
   std::vector<std::unique_ptr<JitDump>> childrens_dumps_;
 };

@@ -44,7 +44,7 @@ Locator::Locator(const ProcessModel& model, const perf_data::Metadata& metadata,
     : model_(model),
       metadata_(metadata),
       options_(std::move(options)),
-      finder_(options_.places, metadata, end_ns),
+      finder_(options_.places, model, metadata, end_ns),
       kernel_(identify_kernel(model.kernel(), metadata)),
       search_{options_.places.symfs, symbols::is_running_kernel(kernel_)} {
   if (metadata.clock && symbols::is_this_machine(kernel_)) {

@@ -56,6 +56,7 @@ class ProcessModel {
   // Makes up a thread, and a process, that no record announced.
   const Thread& thread_at(int32_t pid, int32_t tid, uint64_t time_ns);
 
+  const std::deque<Process>& processes() const { return processes_; }
   // The kernel and its modules.
   const Process& kernel() const { return kernel_; }
 

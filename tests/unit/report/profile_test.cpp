@@ -117,18 +117,21 @@ TEST_CASE_METHOD(Scene, "a child's loads in its parent's dump are its own, from 
 }
 
 TEST_CASE_METHOD(Scene, "copies of dumps with one path go to the process that made each, once") {
+  const uint32_t without_dump = GENERATE(11, 13);
+  Names expected;
   for (const uint32_t pid : {11, 12, 13}) {
     const std::string name = std::to_string(pid);
     recording.mmap(pid * 100, pid, 0x1000, 0x1000, "/none/jit-1.dump", 0, CpuMode::kUser,
                    UINT64_MAX - pid);
-    recording.sample(2000 + pid, pid, kHeap);
-    if (pid == 13) continue;
+    recording.mmap(pid * 100, pid, kHeap, 0x1000, "/none/heap").sample(2000 + pid, pid, kHeap);
+    expected.push_back(pid == without_dump ? "heap" : name);
+    if (pid == without_dump) continue;
     options.jit_dirs.insert(options.jit_dirs.begin(), directory / name);
     std::filesystem::create_directory(directory / name);
     test::write_file(directory / (name + "/jit-1.dump"),
                      DumpBuilder().at(pid * 100).header().load(name, kHeap, 16).bytes());
   }
-  CHECK(stacks() == Names{"11", "12", "[unknown]"});
+  CHECK(stacks() == expected);
 }
 
 TEST_CASE_METHOD(Scene, "an older process refuses a copied dump whose code it never mapped") {
