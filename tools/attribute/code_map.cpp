@@ -58,6 +58,9 @@ CodeMatch CodeMap::find_at(uint64_t address, uint64_t time_ns, Validity& validit
       match = {CodeMatch::Kind::kLate, &bodies_[later]};
     }
   }
+  if (match.body != nullptr && validity.reached(time_ns, limits_.torn_ns)) {
+    match.kind = CodeMatch::Kind::kTorn;
+  }
   if (match.body != nullptr && validity.reached(time_ns, limits_.trusted_until_ns)) {
     match.kind = CodeMatch::Kind::kUntrusted;
   }

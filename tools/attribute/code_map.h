@@ -34,6 +34,7 @@ struct CodeMatch {
     kNone,
     kAmbiguous,  // the times are too coarse to tell two owners apart
     kUntrusted,  // the body's, unless the address changed hands unrecorded
+    kTorn,       // likewise, but its writer was at work: the records were only cut off
     kLate,       // the body was announced shortly afterwards
     kLive,
   };
@@ -48,6 +49,7 @@ class CodeMap {
     // A load or an unload happened up to this long after its time. kNever: times mean nothing.
     uint64_t uncertainty_ns = 0;
     uint64_t trusted_until_ns = kNever;
+    uint64_t torn_ns = kNever;
   };
 
   // Of two bodies with equal load times, the later in the list is the newer.

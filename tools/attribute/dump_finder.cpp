@@ -9,7 +9,6 @@
 #include <tuple>
 
 #include "tools/base/text.h"
-#include "tools/symbols/text_tables.h"
 
 namespace jitagent::attribute {
 namespace {

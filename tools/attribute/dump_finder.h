@@ -10,7 +10,7 @@
 
 #include "tools/attribute/jit_dump.h"
 #include "tools/attribute/process_model.h"
-#include "tools/symbols/symbol_table.h"
+#include "tools/symbols/text_tables.h"
 
 namespace jitagent::attribute {
 
@@ -27,7 +27,7 @@ struct ProcessDumps {
 
 struct PerfMap {
   std::string path;
-  symbols::SymbolTable symbols;
+  symbols::PerfMapContents contents;
 };
 
 class DumpFinder {

@@ -29,6 +29,12 @@ uint64_t end_of_trust(const dump::Contents& contents, const DumpClock& clock, ui
   return until_ns;
 }
 
+uint64_t time_of_tear(const dump::Contents& contents, const DumpClock& clock, uint64_t end_ns) {
+  if (!contents.tear) return kNever;
+  const uint64_t torn_ns = clock.is_known() ? clock.to_recording_ns(contents.last_time) : 0;
+  return torn_ns <= end_ns ? torn_ns : kNever;
+}
+
 // As the dump says or, in other writers' dumps, as the name suggests.
 dump::CodeKind infer_kind(const dump::Function& function) {
   if (function.kind != dump::CodeKind::kCompiled) return function.kind;
@@ -107,9 +113,10 @@ JitDump::JitDump(dump::Dump dump, const perf_data::Metadata& metadata, uint64_t 
       clock_(dump_.header().clock, metadata),
       end_ns_(end_ns),
       trusted_until_ns_(end_of_trust(dump_.contents(), clock_, end_ns)),
+      torn_ns_(time_of_tear(dump_.contents(), clock_, end_ns)),
       writers_(writers_of(dump_)),
       code_(bodies_of(dump_, clock_, child_pid.value_or(dump_.header().pid), writers_.size() > 1),
-            {clock_.uncertainty_ns(), trusted_until_ns_}),
+            {clock_.uncertainty_ns(), trusted_until_ns_, torn_ns_}),
       has_lines_(std::any_of(dump_.functions().begin(), dump_.functions().end(),
                              [](const dump::Function& function) { return function.has_lines; })),
       details_(dump_.functions().size()) {}

@@ -41,6 +41,8 @@ class JitDump {
   const DumpClock& clock() const { return clock_; }
   const CodeMap& code() const { return code_; }
   uint64_t trusted_until_ns() const { return trusted_until_ns_; }
+  // From when on records are missing behind a tear; kNever if none that matter are.
+  uint64_t torn_ns() const { return torn_ns_; }
   bool is_shared_with(uint32_t pid) const { return writers_.size() > 1 && writers_.contains(pid); }
   bool has_lines() const { return has_lines_; }
 
@@ -67,6 +69,7 @@ class JitDump {
   DumpClock clock_;
   uint64_t end_ns_;
   uint64_t trusted_until_ns_;
+  uint64_t torn_ns_;
   std::set<uint32_t> writers_;
   CodeMap code_;
   bool has_lines_;

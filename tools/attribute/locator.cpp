@@ -120,7 +120,8 @@ Location Locator::in_jit(const JitMatch& match) const {
     location.problem = Problem::kDumpEnded;
   } else {
     location.body = match.code.body;
-    location.late = match.code.kind == Match::kLate;
+    if (match.code.kind == Match::kLate) location.doubt = Doubt::kLate;
+    if (match.code.kind == Match::kTorn) location.doubt = Doubt::kTornDump;
   }
   return location;
 }
@@ -151,7 +152,8 @@ std::optional<Location> Locator::in_perf_map(const Process& process, uint64_t ad
     location.kind = Location::Kind::kPerfMap;
     location.process = owner;
     location.perf_map = &*entry->second;
-    location.symbol = entry->second->symbols.find(address);
+    location.symbol = entry->second->contents.symbols.find(address);
+    if (entry->second->contents.reused.find(address)) location.doubt = Doubt::kReusedInMap;
     if (location.symbol) return location;
   }
   return std::nullopt;

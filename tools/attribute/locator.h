@@ -32,6 +32,15 @@ enum class Problem : uint8_t {
 };
 inline constexpr size_t kProblemCount = 13;
 
+// Why the name of an address may be another owner's.
+enum class Doubt : uint8_t {
+  kNone,
+  kLate,
+  kTornDump,
+  kReusedInMap,
+};
+inline constexpr size_t kDoubtCount = 4;
+
 struct Location {
   enum class Kind : uint8_t {
     kJit,        // has process, dump and body; for kDumpEnded and kAmbiguous no body
@@ -44,7 +53,7 @@ struct Location {
 
   Kind kind = Kind::kElsewhere;
   Problem problem = Problem::kNone;
-  bool late = false;
+  Doubt doubt = Doubt::kNone;
   const Process* process = nullptr;  // that wrote the dump or map: an ancestor for inherited code
   JitDump* dump = nullptr;
   const Body* body = nullptr;

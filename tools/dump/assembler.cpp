@@ -73,6 +73,7 @@ class Assembler {
 
   void add(const Record& record) {
     ++contents_.record_counts[static_cast<size_t>(record.kind)];
+    contents_.last_time = std::max(contents_.last_time, record.timestamp);
     try {
       dispatch(record);
     } catch (const Error& error) {
@@ -82,6 +83,9 @@ class Assembler {
 
   Contents finish() {
     contents_.tear = records_.tear();
+    if (const auto& tear = contents_.tear) {
+      contents_.last_time = std::max(contents_.last_time, tear->timestamp);
+    }
     // Before a tear, waiting lines are most likely those of the load that was torn.
     if (!contents_.tear) set_aside_pending();
     for (const Departure& departure : early_departures_) {

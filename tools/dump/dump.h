@@ -64,6 +64,7 @@ struct Contents {
   uint64_t extension_version = 0;  // the highest; 0: the dump has no extensions
   uint64_t line_bias = 0;          // how far its writer puts every line entry past its code
 
+  uint64_t last_time = 0;  // the latest of any record, a torn one included
   std::optional<uint64_t> close_time;
   std::optional<Loss> first_loss;
   std::optional<Tear> tear;

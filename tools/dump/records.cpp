@@ -101,17 +101,18 @@ RecordKind kind_of(Format format, uint32_t id) {
   return RecordKind::kUnknown;
 }
 
-std::optional<Tear> tear_at(ByteReader rest) {
+std::optional<Tear> tear_at(Format format, ByteReader rest) {
   const uint64_t offset = rest.file_offset();
   const Bytes bytes = rest.rest();
   if (bytes.size() < kPrefixSize) {
     return Tear{Tear::Kind::kCut, offset, "the file ends inside a record's prefix"};
   }
-  rest.skip(offsetof(perf::RecordPrefix, total_size));
+  const bool known = kind_of(format, rest.u32()) != RecordKind::kUnknown;
   const uint32_t size = rest.u32();
   if (size > bytes.size()) {
     return Tear{Tear::Kind::kCut, offset,
-                fmt::format("a record claims {} bytes, but only {} remain", size, bytes.size())};
+                fmt::format("a record claims {} bytes, but only {} remain", size, bytes.size()),
+                known ? rest.u64() : 0};
   }
   if (size >= kPrefixSize) return std::nullopt;
   if (as_text(bytes).find_first_not_of('\0') == std::string_view::npos) {
@@ -152,7 +153,7 @@ RecordReader::RecordReader(ByteReader file)
 
 std::optional<Record> RecordReader::next() {
   if (rest_.at_end() || tear_) return std::nullopt;
-  tear_ = tear_at(rest_);
+  tear_ = tear_at(header_.format, rest_);
   if (tear_) return std::nullopt;
   return read_record(rest_);
 }

@@ -124,6 +124,7 @@ struct Tear {
   Kind kind = Kind::kCut;
   uint64_t file_offset = 0;
   std::string cause;
+  uint64_t timestamp = 0;  // of the record that was cut; 0: unknown
 };
 
 // Throws an Error unless the bytes start like a dump. For InputFile::open.

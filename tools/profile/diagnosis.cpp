@@ -20,6 +20,9 @@ std::string describe_counts(const Diagnosis& diagnosis) {
   if (diagnosis.late > 0) {
     add_line(diagnosis.late, "attributed", "in code that was announced just afterwards");
   }
+  for (const Reason& reason : diagnosis.doubtful_reasons) {
+    add_line(reason.samples, "attributed, perhaps wrongly", reason.text);
+  }
   for (const Reason& reason : diagnosis.unresolved_reasons) {
     add_line(reason.samples, "unresolved", reason.text);
   }

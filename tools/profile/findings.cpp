@@ -12,6 +12,7 @@
 namespace jitagent::profile {
 namespace {
 
+using attribute::Doubt;
 using attribute::Problem;
 
 struct Wording {
@@ -33,6 +34,14 @@ constexpr std::array<Wording, attribute::kProblemCount> kProblemWordings = {{
     {"unmapped", "at addresses with no recorded mapping"},
     {"hypervisor", "in the hypervisor"},
     {"guest", "in a virtual machine's guest"},
+}};
+
+// Late samples have a count of their own.
+constexpr std::array<Wording, attribute::kDoubtCount> kDoubtWordings = {{
+    {"", ""},
+    {"", ""},
+    {"dump_incomplete", "by a dump that had broken off before"},
+    {"perf_map_reused", "at addresses to which a perf map gives several names"},
 }};
 
 constexpr std::array<Wording, kSkipCount> kSkipWordings = {{
@@ -97,7 +106,18 @@ Warning clock_warning(const dump::Dump& dump) {
           cure};
 }
 
-void warn_of_dumps(const attribute::Locator& locator, Diagnosis& diagnosis) {
+Warning tear_warning(const attribute::JitDump& dump, uint64_t first_ns) {
+  const uint64_t whole_ms = (dump.torn_ns() - std::min(dump.torn_ns(), first_ns)) / 1'000'000;
+  const std::string seconds = fmt::format("{}.{:03}", whole_ms / 1000, whole_ms % 1000);
+  std::string cure = "Report after the program has exited by itself, and so written all of it.";
+  if (whole_ms > 0) cure += fmt::format(" Or leave the rest out with --to {}.", seconds);
+  return {"dump_incomplete",
+          fmt::format("{} breaks off{}: later code has no name, or its address's previous one",
+                      dump.dump().path(), whole_ms > 0 ? " after " + seconds + " s" : ""),
+          cure};
+}
+
+void warn_of_dumps(const attribute::Locator& locator, uint64_t first_ns, Diagnosis& diagnosis) {
   std::set<const attribute::JitDump*> seen;
   bool clock_named = false;
   for (const auto& [process, found] : locator.dumps()) {
@@ -105,13 +125,8 @@ void warn_of_dumps(const attribute::Locator& locator, Diagnosis& diagnosis) {
     for (const attribute::JitDump* dump : found.dumps) {
       if (!seen.insert(dump).second) continue;
       for (const Error& damage : dump->dump().warnings()) warn(diagnosis, "dump_damaged", damage);
-      if (dump->dump().contents().tear) {
-        diagnosis.warnings.push_back(
-            {"dump_incomplete",
-             fmt::format(
-                 "code loaded after {} breaks off has no name, or its address's previous one",
-                 dump->dump().path()),
-             "If the program ran on and went on compiling, leave that time out with --to."});
+      if (dump->torn_ns() != attribute::kNever) {
+        diagnosis.warnings.push_back(tear_warning(*dump, first_ns));
       }
       if (!dump->clock().is_known() && !std::exchange(clock_named, true)) {
         diagnosis.warnings.push_back(clock_warning(dump->dump()));
@@ -134,7 +149,7 @@ bool is_stack_limit(size_t depth, const perf_data::Metadata& metadata) {
 
 void Findings::count(const Profile& profile, const CallChain& chain, const BuiltStack& built) {
   ++problems_[static_cast<size_t>(built.problem)];
-  late_ += built.late;
+  ++doubts_[static_cast<size_t>(built.doubt)];
   if (built.problem != Problem::kNone) {
     const FunctionId leaf = profile.frames[profile.stacks[built.stack].frame].function;
     ++problems_by_image_[{built.problem, profile.functions[leaf].image}];
@@ -157,7 +172,7 @@ void Findings::count(const Profile& profile, const CallChain& chain, const Built
 
 Diagnosis Findings::diagnose(const Profile& profile, const perf_data::Metadata& metadata,
                              const perf_data::PassSummary& summary,
-                             const attribute::Locator& locator) const {
+                             const attribute::Locator& locator, uint64_t first_ns) const {
   std::array<uint64_t, kSkipCount> skipped = skipped_;
   skipped[static_cast<size_t>(Skip::kMalformed)] = summary.malformed_samples;
 
@@ -166,10 +181,12 @@ Diagnosis Findings::diagnose(const Profile& profile, const perf_data::Metadata& 
   diagnosis.attributed = with(Problem::kNone);
   diagnosis.unresolved = list_reasons(problems_, kProblemWordings, diagnosis.unresolved_reasons);
   diagnosis.skipped = list_reasons(skipped, kSkipWordings, diagnosis.skipped_reasons);
-  diagnosis.late = late_;
+  std::array<uint64_t, attribute::kDoubtCount> doubts = doubts_;
+  diagnosis.late = std::exchange(doubts[static_cast<size_t>(Doubt::kLate)], 0);
+  diagnosis.doubtful = list_reasons(doubts, kDoubtWordings, diagnosis.doubtful_reasons);
   diagnosis.lost = summary.lost_samples;
   warn_of_recording(metadata, summary, diagnosis);
-  warn_of_dumps(locator, diagnosis);
+  warn_of_dumps(locator, first_ns, diagnosis);
   warn_of_names(profile, diagnosis);
   warn_of_stacks(metadata, diagnosis);
   return diagnosis;
@@ -212,6 +229,13 @@ void Findings::warn_of_names(const Profile& profile, Diagnosis& diagnosis) const
          "holds the right ones, below their paths, with --symfs.");
   advise(Problem::kNoKernelSymbols,
          "Run as root, or give a copy of the recorded machine's /proc/kallsyms with --kallsyms.");
+  if (const uint64_t count = doubts_[static_cast<size_t>(Doubt::kReusedInMap)]) {
+    diagnosis.warnings.push_back(
+        {"perf_map_reused",
+         fmt::format("{} got the last of several names that a perf map has for the address",
+                     counted(count, "sample")),
+         "A map has no times. Have the runtime write a dump, as with node --perf-prof."});
+  }
 }
 
 void Findings::warn_of_stacks(const perf_data::Metadata& metadata, Diagnosis& diagnosis) const {

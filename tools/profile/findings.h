@@ -17,9 +17,10 @@ class Findings {
   uint64_t skipped(Skip why) const { return skipped_[static_cast<size_t>(why)]; }
   void count(const Profile& profile, const CallChain& chain, const BuiltStack& built);
 
+  // `first_ns` is the time from which --to counts.
   Diagnosis diagnose(const Profile& profile, const perf_data::Metadata& metadata,
-                     const perf_data::PassSummary& summary,
-                     const attribute::Locator& locator) const;
+                     const perf_data::PassSummary& summary, const attribute::Locator& locator,
+                     uint64_t first_ns) const;
 
  private:
   uint64_t with(attribute::Problem problem) const {
@@ -31,7 +32,7 @@ class Findings {
   std::array<uint64_t, kSkipCount> skipped_{};
   std::array<uint64_t, attribute::kProblemCount> problems_{};
   std::map<std::pair<attribute::Problem, ImageId>, uint64_t> problems_by_image_;
-  uint64_t late_ = 0;
+  std::array<uint64_t, attribute::kDoubtCount> doubts_{};
   uint64_t jit_chains_ = 0;
   uint64_t broken_jit_chains_ = 0;
   uint64_t deferred_chains_ = 0;

@@ -286,7 +286,7 @@ Profile load(perf_data::Recording recording, const LoadOptions& options) {
     const perf_data::PassSummary summary = recording.read(attribution);
     const Findings& findings = attribution.finish();
     refuse_empty_selection(profile, findings, static_cast<double>(survey.last_ns - first_ns) / 1e9);
-    profile.diagnosis = findings.diagnose(profile, metadata, summary, locator);
+    profile.diagnosis = findings.diagnose(profile, metadata, summary, locator, first_ns);
     user_stacks.add_to(profile.diagnosis);
   }
   sort_by_time(profile.samples);

@@ -53,7 +53,7 @@ BuiltStack StackBuilder::build(const attribute::Thread& thread, ThreadRole role,
     Level& level = levels[depth];
     level.frame = *frame;
     level.validity = caller.validity.overlap_with(site.validity);
-    level.built = {stack, extended(caller.built.rooting, site.kind), site.problem, site.late};
+    level.built = {stack, extended(caller.built.rooting, site.kind), site.problem, site.doubt};
   }
   return levels.back().built;
 }
@@ -64,7 +64,7 @@ void StackBuilder::locate(Site& site, const attribute::Process& process, uint64_
       locator_.locate(process, site.mode, site.address, time_ns, site.validity);
   site.kind = location.kind;
   site.problem = location.problem;
-  site.late = location.late;
+  site.doubt = location.doubt;
   site.first_frame = site_frames_.size();
   namer_.append_frames(location, site.address, site.role, site_frames_);
   site.frame_count = site_frames_.size() - site.first_frame;

@@ -24,7 +24,7 @@ struct BuiltStack {
   Rooting rooting = Rooting::kNothingKnown;
   // Of the innermost frame.
   attribute::Problem problem = attribute::Problem::kNone;
-  bool late = false;
+  attribute::Doubt doubt = attribute::Doubt::kNone;
 };
 
 class StackBuilder {
@@ -46,7 +46,7 @@ class StackBuilder {
 
     attribute::Location::Kind kind{};
     attribute::Problem problem{};
-    bool late = false;
+    attribute::Doubt doubt{};
     uint16_t frame_count = 0;  // 0: not yet located
     uint32_t first_frame = 0;  // in site_frames_
     FrameId outer_frame{};     // that frame again, to save most sites a cache miss

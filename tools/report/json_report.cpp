@@ -50,7 +50,9 @@ void write_diagnosis(const profile::Diagnosis& diagnosis, JsonWriter& json) {
       .field("unresolved", diagnosis.unresolved)
       .field("skipped", diagnosis.skipped)
       .field("late", diagnosis.late)
+      .field("doubtful", diagnosis.doubtful)
       .field("lost", diagnosis.lost);
+  write_reasons("doubtful_reasons", diagnosis.doubtful_reasons, json);
   write_reasons("unresolved_reasons", diagnosis.unresolved_reasons, json);
   write_reasons("skipped_reasons", diagnosis.skipped_reasons, json);
   json.field("unwound", diagnosis.unwound).field("unwound_to_root", diagnosis.unwound_to_root);

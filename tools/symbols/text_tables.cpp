@@ -36,7 +36,8 @@ std::optional<uint64_t> take_hex(std::string_view& line) {
 
 }  // namespace
 
-SymbolTable parse_perf_map(std::string_view text) {
+PerfMapContents parse_perf_map(std::string_view text) {
+  PerfMapContents map;
   std::map<uint64_t, Piece> pieces;  // by start; disjoint
   const auto split_at = [&](uint64_t address) {
     const auto after = pieces.lower_bound(address);
@@ -53,13 +54,21 @@ SymbolTable parse_perf_map(std::string_view text) {
     const uint64_t end = *start + size;
     split_at(*start);
     split_at(end);
-    const auto next = pieces.erase(pieces.lower_bound(*start), pieces.lower_bound(end));
+    auto next = pieces.lower_bound(*start);
+    for (; next != pieces.end() && next->first < end; next = pieces.erase(next)) {
+      // Of entries with one start the table keeps that of highest rank, so here the longest.
+      const uint64_t shared = next->second.end - next->first;
+      const auto rank = static_cast<uint32_t>(std::min<uint64_t>(shared, UINT32_MAX));
+      if (next->second.name != line) map.reused.add("", next->first, shared, rank);
+    }
     pieces.emplace_hint(next, *start, Piece{end, line});
   }
-  SymbolTable table;
-  for (const auto& [start, piece] : pieces) table.add(piece.name, start, piece.end - start, 0);
-  table.finish();
-  return table;
+  for (const auto& [start, piece] : pieces) {
+    map.symbols.add(piece.name, start, piece.end - start, 0);
+  }
+  map.symbols.finish();
+  map.reused.finish();
+  return map;
 }
 
 Kallsyms parse_kallsyms(std::string_view text, std::string_view reference) {

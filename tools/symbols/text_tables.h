@@ -10,8 +10,13 @@
 
 namespace jitagent::symbols {
 
+struct PerfMapContents {
+  SymbolTable symbols;
+  SymbolTable reused;  // nameless: the bytes that an earlier line gave another name
+};
+
 // perf-PID.map: "START SIZE NAME". It has no times, so for each byte the last line wins.
-SymbolTable parse_perf_map(std::string_view text);
+PerfMapContents parse_perf_map(std::string_view text);
 
 struct Kallsyms {
   SymbolTable symbols;  // empty when the kernel hid the addresses

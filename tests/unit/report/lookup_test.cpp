@@ -110,7 +110,7 @@ std::string_view name_at(const symbols::SymbolTable& table, uint64_t address) {
 }
 
 TEST_CASE("a perf map's later lines win, and nested ones leave the rest") {
-  const symbols::SymbolTable map = symbols::parse_perf_map(
+  const auto [map, reused] = symbols::parse_perf_map(
       "100 10 old\n140 10 buried\nnonsense\n0x100 0x100 outer name\n120 10 inner\n300 zz bad\n400 "
       "10 unended");
   CHECK(name_at(map, 0xff) == "nothing");
@@ -120,6 +120,8 @@ TEST_CASE("a perf map's later lines win, and nested ones leave the rest") {
   CHECK(name_at(map, 0x140) == "outer name");
   CHECK(name_at(map, 0x300) == "nothing");
   CHECK(name_at(map, 0x400) == "unended");
+  for (const uint64_t address : {0x100, 0x12f, 0x140}) CHECK(reused.find(address));
+  for (const uint64_t address : {0x110, 0x130, 0x400}) CHECK_FALSE(reused.find(address));
 }
 
 TEST_CASE("kallsyms gives code symbols up to the next, by their best known name") {

@@ -144,10 +144,36 @@ TEST_CASE_METHOD(Scene, "an older process refuses a copied dump whose code it ne
 }
 
 TEST_CASE_METHOD(Scene, "a torn dump keeps its names, and says what they are worth") {
-  add_dump(new_dump().load("code", kHeap, 16).raw("torn"));
-  recording.sample(9, 7, kHeap);
-  CHECK(stacks() == Names{"code"});
+  DumpBuilder dump = new_dump().load("code", kHeap, 16).at(3 * kSecond);
+  // The torn record tells its time, or else the last whole one does.
+  const bool with_time = GENERATE(true, false);
+  dump.load("last", kHeap + 16, 16);
+  add_dump(with_time ? DumpBuilder().raw(dump.bytes().substr(0, dump.bytes().size() - 1))
+                     : dump.raw("torn"));
+  recording.sample(kSecond, 7, kHeap).sample(2 * kSecond, 7, kHeap);
+  CHECK(stacks() == Names{"code", "code"});
+  CHECK(profile.diagnosis.doubtful == 0);
+  CHECK(warnings() == Names{"dump_damaged"});
+
+  recording.sample(4 * kSecond, 7, kHeap);
+  CHECK(stacks() == Names{"code", "code", "code"});
+  CHECK(profile.diagnosis.doubtful == 1);
+  CHECK(describe_counts(profile.diagnosis).find("1 attributed, perhaps wrongly") !=
+        std::string::npos);
   CHECK(warnings() == Names{"dump_damaged", "dump_incomplete"});
+  CHECK(profile.diagnosis.warnings.at(1).cure.ends_with("--to 2.000."));
+
+  add_dump(new_dump().load("whole", kHeap, 16), "b");
+  CHECK(stacks() == Names{"code", "code", "whole"});
+  CHECK(profile.diagnosis.doubtful == 0);
+}
+
+TEST_CASE_METHOD(Scene, "samples at a perf map's reused addresses are counted as doubtful") {
+  test::write_file(directory / "perf-7.map", "100 20 old\n100 10 new\n200 10 same\n200 10 same\n");
+  recording.sample(1, 7, 0x100).sample(2, 7, 0x200);
+  CHECK(stacks() == Names{"new", "same"});
+  CHECK(profile.diagnosis.doubtful == 1);
+  CHECK(warnings() == Names{"perf_map_reused"});
 }
 
 TEST_CASE_METHOD(Scene, "a small file cannot fill memory") {
