@@ -131,7 +131,8 @@ struct CallbackTable {
   UnknownTable unknown;
   HResult (*Initialize)(void*, void* info);
   HResult (*Shutdown)(void*);
-  Unused<10> unused5;
+  Unused<9> unused5;
+  HResult (*ModuleLoadFinished)(void*, ModuleId, HResult status);
   HResult (*ModuleUnloadStarted)(void*, ModuleId);
   Unused<8> unused16;
   HResult (*JITCompilationFinished)(void*, FunctionId, HResult status, Bool safe_to_block);
@@ -213,6 +214,7 @@ JITAGENT_SLOT(ClassFactoryTable, CreateInstance, 3);
 
 JITAGENT_SLOT(CallbackTable, Initialize, 3);
 JITAGENT_SLOT(CallbackTable, Shutdown, 4);
+JITAGENT_SLOT(CallbackTable, ModuleLoadFinished, 14);
 JITAGENT_SLOT(CallbackTable, ModuleUnloadStarted, 15);
 JITAGENT_SLOT(CallbackTable, JITCompilationFinished, 24);
 JITAGENT_SLOT(CallbackTable, JITCachedFunctionSearchStarted, 25);

@@ -92,6 +92,16 @@ const PortablePdb* Module::pdb() {
   return pdb_ ? &*pdb_ : nullptr;
 }
 
+void Module::forbid_il_maps(Token method) {
+  const std::lock_guard lock(forbidden_mutex_);
+  forbidden_.insert(method);
+}
+
+bool Module::allows_il_maps(Token method) const {
+  const std::lock_guard lock(forbidden_mutex_);
+  return !forbidden_.contains(method);
+}
+
 void Module::load_pdb() {
   if (!image_ || (info_.flags & kModuleOnDisk) == 0 || !info_.path.starts_with('/')) return;
   const std::optional<PdbReference> reference = image_->portable_pdb();
@@ -144,6 +154,12 @@ std::shared_ptr<Module> Modules::find(ModuleId id) {
 void Modules::forget(ModuleId id) {
   const std::lock_guard lock(mutex_);
   modules_.erase(id);
+}
+
+void Modules::note_loaded(ModuleId id) {
+  if (saw_collectible_) return;
+  const std::optional<ModuleInfo> info = runtime_.module(id);
+  if (!info || (info->flags & kModuleCollectible) != 0) saw_collectible_ = true;
 }
 
 }  // namespace jitagent::clr

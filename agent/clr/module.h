@@ -1,11 +1,13 @@
 // What the agent knows about each loaded module: its metadata and its PDB.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "agent/clr/formats/metadata.h"
@@ -30,6 +32,13 @@ class Module {
   // The PDB that lies beside the module and matches it, or null. The first call reads it.
   const PortablePdb* pdb();
 
+  // The runtime keeps the IL maps of all instantiations of a method in one list, which it searches
+  // without a lock (DebuggerMethodInfo::FindJitInfo, in .NET 8 and 10) while an unload frees
+  // entries. So once a method has an instantiation that can be unloaded before this module, asking
+  // for the map of any of them can crash the process.
+  void forbid_il_maps(Token method);
+  bool allows_il_maps(Token method) const;
+
  private:
   void load_pdb();
   void explain_missing_lines(std::string_view reason) const;
@@ -45,6 +54,9 @@ class Module {
   bool pdb_sought_ = false;
   std::vector<uint8_t> pdb_bytes_;
   std::optional<PortablePdb> pdb_;
+
+  mutable std::mutex forbidden_mutex_;
+  std::unordered_set<Token> forbidden_;
 };
 
 // Thread-safe.
@@ -56,9 +68,14 @@ class Modules {
   std::shared_ptr<Module> find(ModuleId id);
   void forget(ModuleId id);
 
+  // Whether any module given to note_loaded() was collectible.
+  bool saw_collectible() const { return saw_collectible_; }
+  void note_loaded(ModuleId id);
+
  private:
   Runtime runtime_;
   bool verbose_;
+  std::atomic<bool> saw_collectible_ = false;
   std::mutex mutex_;
   std::unordered_map<ModuleId, std::shared_ptr<Module>> modules_;
 };

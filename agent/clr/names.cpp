@@ -150,7 +150,11 @@ class Describer {
     } else if (method) {
       // .NET 8 does not tell the class of code that several instantiations share.
       type_arguments_ = module_->type_parameters(method->owner);
+      has_unknown_class_ |= !type_arguments_.empty();
+    } else {
+      has_unknown_class_ = true;
     }
+    if (may_unload_before_module()) module_->forbid_il_maps(function.token);
 
     if (method) {
       Cursor signature(method->signature);
@@ -182,6 +186,17 @@ class Describer {
     return module;
   }
 
+  bool may_unload_before_module() const {
+    const size_t own = module_->collectible() ? 1 : 0;
+    return description_.collectible_modules.size() > own ||
+           (has_unknown_class_ && modules_.saw_collectible());
+  }
+
+  std::string unknown_class() {
+    has_unknown_class_ = true;
+    return kUnknown;
+  }
+
   bool within_limits(int depth) { return depth < kMaxDepth && ++type_count_ <= kMaxTypesPerName; }
 
   std::optional<ClassInfo> class_info(ClassId id) const {
@@ -196,12 +211,12 @@ class Describer {
   }
 
   std::string class_name(ClassId id, int depth) {
-    if (id == ClassId{} || !within_limits(depth)) return kUnknown;
+    if (id == ClassId{} || !within_limits(depth)) return unknown_class();
     if (const auto array = runtime_.array_info(id)) {
       return array_of(class_name(array->element, depth + 1), array->rank);
     }
     const auto info = class_info(id);
-    if (!info) return kUnknown;
+    if (!info) return unknown_class();
     const TypeNames arguments = class_names(info->type_arguments, depth + 1);
     return with_keyword(instantiated(*use_module(info->module), info->token, arguments));
   }
@@ -308,6 +323,7 @@ class Describer {
   TypeNames type_arguments_;
   TypeNames method_arguments_;
   int type_count_ = 0;
+  bool has_unknown_class_ = false;
 };
 
 FunctionDescription nameless(FunctionId id, bool is_dynamic) {

@@ -122,6 +122,10 @@ constexpr CallbackTable make_callbacks() {
   table.DynamicMethodUnloaded = [](void*, FunctionId id) {
     return notify([&](Reporter& r) { r.unloading(id); });
   };
+  table.ModuleLoadFinished = [](void*, ModuleId id, HResult status) {
+    if (failed(status)) return kOk;
+    return notify([&](Reporter& r) { r.loaded(id); });
+  };
   table.ModuleUnloadStarted = [](void*, ModuleId id) {
     return notify([&](Reporter& r) { r.unloading(id); });
   };

@@ -32,6 +32,10 @@ void Reporter::found_precompiled(FunctionId function) {
   precompiled_.push({function, found_ns, std::move(description)});
 }
 
+void Reporter::loaded(ModuleId module) {
+  if (lines_) modules_.note_loaded(module);
+}
+
 void Reporter::unloading(FunctionId dynamic_function) {
   for (const uintptr_t start : live_code_.remove(dynamic_function)) recorder_.unload(start);
 }
@@ -125,7 +129,7 @@ SourceLines Reporter::find_lines(FunctionId function, const FunctionDescription&
     return {};
   }
   const PortablePdb* pdb = description.module->pdb();
-  if (pdb == nullptr) return {};
+  if (pdb == nullptr || !description.module->allows_il_maps(description.token)) return {};
   return {*pdb, description.token,
           version.listed ? runtime_.il_map(version.start)
                          : runtime_.first_version_il_map(function, version.rejit)};

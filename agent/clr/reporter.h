@@ -22,6 +22,7 @@ class Reporter {
   void compiled(FunctionId function, ReJitId rejit);
   void compiled_dynamic(FunctionId function);
   void found_precompiled(FunctionId function);
+  void loaded(ModuleId module);
   void unloading(FunctionId dynamic_function);
   void unloading(ModuleId module);
 

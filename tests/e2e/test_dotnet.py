@@ -168,6 +168,14 @@ def test_reused_addresses_never_keep_an_unloaded_name(perf, sdk, app):
     assert len(set(dynamic)) < len(dynamic), "no address was reused"
 
 
+def test_generic_code_over_a_plugins_type_goes_without_the_il_map_that_an_unload_frees(ws, sdk, app):
+    ws.run([sdk.program, app, "borrow", "once"], sdk.env | dotnet.agent_env())
+    for name in ("Größe.Take<Shop.Plugin.Item>(", ".Total<int>("):
+        (body,) = functions_in(ws, *ws.dumps(), "--show", name)
+        assert body["lines"] == []
+    assert lines_of(ws, HOT)
+
+
 def test_a_recording_that_starts_late_names_code_from_before_it(perf, sdk, app):
     with perf.start([sdk.program, app, "spin"], sdk.env | dotnet.agent_env()) as process:
         assert process.stdout.readline() == "warm\n"

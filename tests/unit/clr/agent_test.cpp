@@ -333,6 +333,43 @@ TEST_CASE_METHOD(Process, "a PDB that cannot be used costs only the lines") {
   CHECK(dumped() == Strings{"int Disk.Job.Run() 0+32"});
 }
 
+TEST_CASE_METHOD(Process, "no IL map is asked for where another module's unload could free it") {
+  jitagent::test::write_file(scratch / "App.pdb", load_app_from_disk());
+  size_t offset = 0;
+  const auto asks_for_map = [&](ClassId argument) {
+    offset += 32;
+    const FunctionId id{0x3000 + offset};
+    fake.functions[id].info = {kApp, kRunToken, {}, {argument}};
+    fake.calls.clear();
+    compile(id, {{code(offset, 32)}, {{0, 0, 32}}});
+    return fake.calls["GetILToNativeMapping3"] != 0;
+  };
+  const ClassId own = add_class(u"Own");
+  constexpr ClassId kWithheld{};
+  agent().loaded(kApp);
+  CHECK(asks_for_map(kWithheld));
+  agent().loaded(kPlugin);
+  CHECK(asks_for_map(own));
+
+  SECTION("a plugin's type") {
+    CHECK_FALSE(asks_for_map(add_class(u"List`1", {add_class(u"Item", {}, 0, kPlugin)})));
+  }
+  SECTION("a type that may be a plugin's") {
+    CHECK_FALSE(asks_for_map(kWithheld));
+  }
+  CHECK_FALSE(asks_for_map(own));
+  CHECK(dumped().size() == 4);
+}
+
+TEST_CASE_METHOD(Process, "a plugin's generic method has lines over the plugin's own types") {
+  jitagent::test::write_file(scratch / "App.pdb", load_app_from_disk());
+  fake.modules[kApp].flags |= kModuleCollectible;
+  agent().loaded(kApp);
+  fake.functions[kRun].info.type_arguments = {add_class(u"Item")};
+  compile(kRun, {{code(0, 32)}, {{0, 0, 32}}});
+  CHECK(dumped() == Strings{"int Disk.Job.Run<Item>() 0+32 /src/A.cs:10@0"});
+}
+
 TEST_CASE_METHOD(Process, "a method that was added after loading is named by the runtime") {
   load_app_from_disk();
   CHECK(name_of(kOther) == "void Disk.Job.Other()");

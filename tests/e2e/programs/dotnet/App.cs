@@ -194,6 +194,16 @@ public static class App
         GC.KeepAlive(resident);
     }
 
+    // This assembly's generic code, over a type that is unloaded before it.
+    static void Borrow()
+    {
+        var context = new AssemblyLoadContext(null, isCollectible: true);
+        Type item = context.LoadFromAssemblyPath(typeof(App).Assembly.Location).GetType("Shop.Plugin+Item");
+        typeof(Größe).GetMethod("Take").MakeGenericMethod(item).Invoke(null, new object[1]);
+        Type line = typeof(Cart<>.Line<>).MakeGenericType(item, typeof(string));
+        line.GetMethod("Total").MakeGenericMethod(typeof(int)).Invoke(null, new object[4]);
+    }
+
     static void Spin()
     {
         Work.Hot(1_000_000);
@@ -240,6 +250,7 @@ public static class App
                 case "names": Names(); break;
                 case "kinds": Kinds(); break;
                 case "churn": Churn(24); break;
+                case "borrow": Borrow(); break;
                 case "spin": Spin(); break;
                 case "idle": Idle(); break;
                 case "exit": ExitAmidCompilation(); break;
