@@ -5,7 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <climits>
 #include <cstring>
 #include <utility>
 
@@ -57,6 +59,17 @@ int read_file(const std::string& path, std::vector<uint8_t>& bytes) {
   return 0;
 }
 
+// With its final slash; empty if it cannot be told. The assemblies of a single-file application
+// have no path, and their PDBs are published beside the executable.
+std::string pdb_directory(const ModuleInfo& module) {
+  std::string path = module.path;
+  if ((module.flags & kModuleOnDisk) == 0 || !path.starts_with('/')) {
+    path.resize(PATH_MAX);
+    path.resize(std::max<ssize_t>(readlink("/proc/self/exe", path.data(), path.size()), 0));
+  }
+  return path.substr(0, path.rfind('/') + 1);
+}
+
 }  // namespace
 
 Module::Module(const Runtime& runtime, ModuleId id, ModuleInfo info, bool verbose)
@@ -103,12 +116,12 @@ bool Module::allows_il_maps(Token method) const {
 }
 
 void Module::load_pdb() {
-  if (!image_ || (info_.flags & kModuleOnDisk) == 0 || !info_.path.starts_with('/')) return;
-  const std::optional<PdbReference> reference = image_->portable_pdb();
+  const std::optional<PdbReference> reference = image_ ? image_->portable_pdb() : std::nullopt;
   if (!reference) return;
+  const std::string directory = pdb_directory(info_);
+  if (directory.empty()) return;
 
   // The compiler's name for it, then the assembly's own, in case both were renamed.
-  const std::string directory = info_.path.substr(0, info_.path.rfind('/') + 1);
   std::vector<std::string> paths = {directory + std::string(base_name(reference->path))};
   const std::string_view stem = file_name().substr(0, file_name().rfind('.'));
   if (auto path = fmt::format("{}{}.pdb", directory, stem); path != paths[0]) paths.push_back(path);

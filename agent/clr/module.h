@@ -29,7 +29,7 @@ class Module {
   std::optional<MethodRecord> method(Token token) const;
   std::vector<std::string> type_parameters(Token token) const;
 
-  // The PDB that lies beside the module and matches it, or null. The first call reads it.
+  // The PDB that matches the module, or null. The first call looks for it and reads it.
   const PortablePdb* pdb();
 
   // The runtime keeps the IL maps of all instantiations of a method in one list, which it searches

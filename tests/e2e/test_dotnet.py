@@ -21,6 +21,9 @@ KINDS = {
     "async": "void Shop.Work.<SumAsync>d__2.MoveNext()",
     "dynamic": "long DynamicClass.CountDown(long, System.Collections.Generic.List<int>)",
 }
+# The analyzer and a runtime of its own would have to be downloaded.
+SINGLE_FILE = ["--use-current-runtime", "--no-self-contained", "-p:UseAppHost=true", "-p:PublishSingleFile=true",
+               "-p:EnableSingleFileAnalyzer=false"]
 OTHER_PROFILER = {
     "CORECLR_ENABLE_PROFILING": "1",
     "CORECLR_PROFILER": "{11111111-2222-3333-4444-555555555555}",
@@ -250,10 +253,13 @@ def test_exits_amid_compilation_and_unloading_are_clean(ws, sdk, app):
         ws.run([machine.JITAGENT, "inspect", "--check", dump])
 
 
-def test_the_example_builds_offline_and_gets_lines(ws, sdk):
+@pytest.mark.parametrize("single_file", [False, True], ids=["assembly", "single file"])
+def test_the_example_builds_offline_and_gets_lines(ws, sdk, single_file):
     project = shutil.copytree(machine.SOURCE / "examples/csharp", ws.path / "csharp")
-    ws.run([sdk.program, "build", project, "-c", "Release", "-o", "out", "--disable-build-servers"], sdk.env)
-    result = ws.run([sdk.program, "out/Primes.dll", "1000"], sdk.env | dotnet.agent_env())
+    build = ["publish", *SINGLE_FILE] if single_file else ["build"]
+    ws.run([sdk.program, *build, project, "-c", "Release", "-o", "out", "--disable-build-servers"], sdk.env)
+    program = [ws.path / "out/Primes"] if single_file else [sdk.program, "out/Primes.dll"]
+    result = ws.run([*program, "1000"], sdk.env | dotnet.agent_env())
     assert result.stdout.startswith("168 primes below 1000")
     assert {file for file, _ in lines_of(ws, "bool Example.Primes.IsPrime(int)")} == {str(project / "Primes.cs")}
 
