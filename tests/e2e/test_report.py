@@ -182,6 +182,15 @@ def test_oprofiles_format_and_a_perf_map_need_no_marker(perf, record):
     assert Report(perf).samples("mapped") == 0
 
 
+def test_a_perf_maps_reused_address_is_doubtful(perf, record):
+    record("map first 0 run 0 100 map second 0 run 0 100 map alone 1 run 1 100")
+    report = Report(perf)
+    assert min(report.samples("second"), report.samples("alone")) > ENOUGH
+    assert report.diagnosis["doubtful"] == report.samples("second")
+    assert report.diagnosis["doubtful_reasons"] == {"perf_map_reused": report.samples("second")}
+    assert "--perf-prof" in report.warnings["perf_map_reused"]
+
+
 def test_stacks_cut_at_the_depth_limit_are_named(perf, record):
     record("native 100", "-e", "task-clock/call-graph=fp,max-stack=1/u")
     assert "perf_event_max_stack" in Report(perf).warnings["stacks_cut"]
