@@ -56,7 +56,7 @@ class RecordCommand : public Command {
     syntax.value("--source-path", "PATH", export_options_.source_paths,
                  "For the Firefox Profiler, embed source from this directory, jar or src.zip; may "
                  "be repeated");
-    syntax.value("-n,--limit", "ROWS", rows_, "Rows of the report to print (default: 15)");
+    syntax.value("-n,--limit", "ROWS", rows_, "Rows of the report, or 0 for none (default: 15)");
     syntax.flag("--keep", settings_.keep, "Keep perf.data and the dumps, and say where");
     syntax.flag("-q,--quiet", settings_.quiet, "Print only warnings and errors");
     syntax.flag("-v,--verbose", settings_.verbose, "Show perf's command line and messages");
