@@ -320,6 +320,10 @@ def test_the_page_zooms_by_mouse_and_by_keyboard(seen):
     assert seen["callee"]["name"] == PRICE
 
 
+def test_the_page_zooms_to_a_match_that_it_does_not_draw(seen):
+    assert seen["outOfSight"]["name"] == HOSTILE_NAME and seen["outOfSight"]["width"] > 0.99
+
+
 def test_the_page_shows_file_and_line(seen):
     assert "shop/Shop.java" in seen["tooltip"] and f"Shop.java:{line_of('checkoutLoop')}" in seen["tooltip"]
 

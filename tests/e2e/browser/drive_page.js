@@ -81,6 +81,12 @@ try {
   await press("Backspace");
   seen.widths.back = (await highlight()).share;
 
+  await press("n", "Enter");
+  await search("onerror");
+  await press("Enter");
+  seen.outOfSight = { ...(await status()), width: (await highlight()).share };
+  await page.click("#reset");
+
   seen.literal = await search("Shop.(tax|price)");
   await page.click("#regex");
   seen.regex = await text("#matched");

@@ -91,8 +91,15 @@ class Page {
 
   /** @param {1 | -1} step */
   moveToMatch(step) {
-    const { matches, selected } = this.graph;
-    const found = this.graph.visibleNodes().filter((node) => matches?.[node.func]).sort(widestFirst);
+    const { matches, selected, tree } = this.graph;
+    if (!matches) return;
+    const found = this.graph.visibleNodes().filter((node) => matches[node.func]).sort(widestFirst);
+    // A hot function with many callers may have no box that is wide enough to draw.
+    const hidden = found.length === 0 && tree.hottestMatch(matches);
+    if (hidden) {
+      this.zoom(hidden);
+      found.push(hidden);
+    }
     const at = selected ? found.indexOf(selected) : NONE;
     this.moveTo(at === NONE ? found[0] : found.at((at + step) % found.length));
   }
@@ -102,7 +109,8 @@ class Page {
     const output = byId("matched", HTMLOutputElement);
     const pattern = searchPattern(this.search.value, isPressed(this.regexButton));
     graph.matches = pattern && this.table.names.map((name) => pattern.test(name));
-    if (graph.matches) output.value = `${formatShare(graph.tree.matchedCount(graph.matches), graph.tree.root.total)} matched`;
+    const counts = graph.matches && graph.tree.matchedCounts(graph.matches);
+    if (counts) output.value = `${formatShare(counts.reduce((a, b) => a + b, 0), graph.tree.root.total)} matched`;
     else output.value = this.search.value ? "invalid pattern" : "";
     graph.invalidate();
   }

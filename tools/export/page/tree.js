@@ -224,19 +224,37 @@ class CallTree {
   }
 
   /**
-   * Samples with a matching function anywhere in their stack. Recursion counts once.
+   * The samples of each stack that has a matching function anywhere in it, and 0 for the others.
    * @param {boolean[]} matches By function.
    */
-  matchedCount(matches) {
+  matchedCounts(matches) {
     const { caller, func, length } = this.table;
     const matched = new Uint8Array(length);
-    let count = 0;
+    const counts = new Float64Array(length);
     for (let stack = 0; stack < length; stack++) {
       if (matches[func[stack]] || (caller[stack] !== NONE && matched[caller[stack]])) {
         matched[stack] = 1;
-        count += this.selfCounts[stack];
+        counts[stack] = this.selfCounts[stack];
       }
     }
-    return count;
+    return counts;
+  }
+
+  /**
+   * The first matching box on the hottest stack that has one. Only that path is expanded.
+   * @param {boolean[]} matches By function.
+   */
+  hottestMatch(matches) {
+    const { caller, func } = this.table;
+    const counts = this.matchedCounts(matches);
+    const most = counts.reduce((a, b) => Math.max(a, b), 0);
+    const path = [];
+    for (let stack = most > 0 ? counts.indexOf(most) : NONE; stack !== NONE; stack = caller[stack]) path.push(func[stack]);
+    let node = this.root;
+    for (const next of this.inverted ? path : path.reverse()) {
+      node = /** @type {CallNode} */ (this.children(node).find((child) => child.func === next));
+      if (matches[next]) return node;
+    }
+    return null;
   }
 }
