@@ -465,6 +465,11 @@ TEST_CASE_METHOD(Process, "the runtime's calls reach the dump through the export
   callbacks.JITInlining(profiler, kRun, kOther, &should_inline);
   CHECK(should_inline == 1);
 
+  callbacks.ModuleLoadFinished(profiler, kPlugin, kFail);
+  CHECK(fake.calls["GetModuleInfo2"] == 0);
+  callbacks.ModuleLoadFinished(profiler, kPlugin, kOk);
+  CHECK(fake.calls["GetModuleInfo2"] != 0);
+
   add_version(kRun, {{code(0, 32)}});
   add_version(kRun, {{code(100, 8)}}, ReJitId{3});
   add_version(kOther, {{code(200, 8)}});
