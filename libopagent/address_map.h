@@ -1,5 +1,7 @@
 // An ordered map from addresses to plain values that needs no C++ runtime. It is a sorted array of
-// small sorted pages, so a look-up is two binary searches and an insertion rarely allocates.
+// small sorted pages, so an insertion rarely allocates. Code mostly lands right after the last code
+// of its heap, and the CPU's caches are cold by then, so two recent places are tried before a
+// search. Look-ups change those, so they too need the owner's lock.
 #pragma once
 
 #include "libopagent/pod_vector.h"
@@ -17,8 +19,12 @@ class AddressMap {
   AddressMap() = default;
   AddressMap(const AddressMap&) = delete;
   AddressMap& operator=(const AddressMap&) = delete;
-  ~AddressMap() {
+  ~AddressMap() { clear(); }
+
+  void clear() {
     for (const PageRef& ref : pages_) free(ref.page);
+    pages_.clear();
+    size_ = 0;
   }
 
   size_t size() const { return size_; }
@@ -26,9 +32,16 @@ class AddressMap {
   // The entry with the highest address not above `address`, or null. Valid until the next change.
   Entry* at_or_below(uint64_t address) const {
     if (pages_.empty()) return nullptr;
-    Page& page = *pages_[page_for(address)].page;
-    Entry* above = page.first_above(address);
-    return above == page.entries ? nullptr : above - 1;
+    const auto [index, slot] = place_above(address);
+    return slot == 0 ? nullptr : &pages_[index].page->entries[slot - 1];
+  }
+
+  // The entry with the lowest address above `address`, or null.
+  Entry* above(uint64_t address) const {
+    if (pages_.empty()) return nullptr;
+    const auto [index, slot] = place_above(address);
+    if (slot < pages_[index].page->count) return &pages_[index].page->entries[slot];
+    return index + 1 < pages_.size() ? pages_[index + 1].page->entries : nullptr;
   }
 
   Value* find(uint64_t address) const {
@@ -39,9 +52,8 @@ class AddressMap {
   // Adds or replaces an entry. False when out of memory.
   bool put(uint64_t address, const Value& value) {
     if (pages_.empty() && !add_page(0, address)) return false;
-    size_t index = page_for(address);
+    auto [index, slot] = place_above(address);
     Page* page = pages_[index].page;
-    size_t slot = page->first_above(address) - page->entries;
     if (slot > 0 && page->entries[slot - 1].address == address) {
       page->entries[slot - 1].value = value;
       return true;
@@ -65,16 +77,16 @@ class AddressMap {
     page->entries[slot] = {address, value};
     ++page->count;
     ++size_;
-    pages_[index].lowest = page->entries[0].address;
+    if (slot == 0) pages_[index].lowest = address;
+    recent_[0] = {index, slot + 1};
     return true;
   }
 
   void erase(uint64_t address) {
     if (find(address) == nullptr) return;
-    const size_t index = page_for(address);
+    const auto [index, slot] = place_above(address);
     Page* page = pages_[index].page;
-    Entry* above = page->first_above(address);
-    std::copy(above, page->end(), above - 1);
+    std::copy(page->entries + slot, page->end(), page->entries + slot - 1);
     --page->count;
     --size_;
     if (page->count == 0) return remove_page(index);
@@ -97,10 +109,6 @@ class AddressMap {
     Entry entries[kPageEntries];
 
     Entry* end() { return entries + count; }
-    Entry* first_above(uint64_t address) {
-      return std::partition_point(entries, end(),
-                                  [&](const Entry& entry) { return entry.address <= address; });
-    }
   };
 
   struct PageRef {
@@ -108,12 +116,36 @@ class AddressMap {
     Page* page;
   };
 
-  size_t page_for(uint64_t address) const {
-    if (address >= pages_.back().lowest) return pages_.size() - 1;
-    const PageRef* above =
+  // Just after the last entry that is not above some address. The slot is 0 only if there is none.
+  struct Place {
+    size_t index;
+    size_t slot;
+  };
+
+  Place place_above(uint64_t address) const {
+    if (is_place_above(recent_[0], address)) return recent_[0];
+    return other_place_above(address);
+  }
+
+  bool is_place_above(Place place, uint64_t address) const {
+    if (place.index >= pages_.size() || place.slot == 0) return false;
+    const Page& page = *pages_[place.index].page;
+    if (place.slot > page.count || page.entries[place.slot - 1].address > address) return false;
+    if (place.slot < page.count) return address < page.entries[place.slot].address;
+    return place.index + 1 == pages_.size() || address < pages_[place.index + 1].lowest;
+  }
+
+  [[gnu::noinline]] Place other_place_above(uint64_t address) const {
+    std::swap(recent_[0], recent_[1]);
+    if (is_place_above(recent_[0], address)) return recent_[0];
+    const PageRef* next =
         std::partition_point(pages_.begin() + 1, pages_.end(),
                              [&](const PageRef& ref) { return ref.lowest <= address; });
-    return above - pages_.begin() - 1;
+    Page& page = *next[-1].page;
+    // Counting loads all entries at once, where a binary search would wait for each in turn.
+    const size_t slot = std::count_if(page.entries, page.end(),
+                                      [&](const Entry& entry) { return entry.address <= address; });
+    return recent_[0] = {static_cast<size_t>(next - pages_.begin() - 1), slot};
   }
 
   bool add_page(size_t index, uint64_t lowest) {
@@ -144,6 +176,7 @@ class AddressMap {
 
   PodVector<PageRef> pages_;
   size_t size_ = 0;
+  mutable Place recent_[2] = {};  // the latest first; either may be out of date
 };
 
 }  // namespace jitagent::opagent

@@ -8,45 +8,34 @@ namespace {
 
 namespace ext = wire::extension;
 
-// Numbers the distinct strings of one block. Inlined methods share few files.
-class StringNumbers {
+// Spares a block most repeats of a file's name: inlined methods share few files.
+class RecentFiles {
  public:
-  explicit StringNumbers(size_t most_strings) {
-    strings_.reserve(most_strings);
-    const size_t slot_count = std::bit_ceil(2 * most_strings + 1);
-    if (slots_.extend(slot_count) != nullptr) std::fill(slots_.begin(), slots_.end(), 0);
-  }
-
-  uint32_t number(std::string_view text) {
-    if (failed()) return 0;
-    size_t slot = hash(text);
-    for (;; ++slot) {
-      slot &= slots_.size() - 1;
-      if (slots_[slot] == 0) break;
-      if (strings_[slots_[slot] - 1] == text) return slots_[slot] - 1;
+  // The number that the file was given before, or else `next_number`.
+  uint32_t number(std::string_view file, uint32_t next_number) {
+    Slot& slot = slots_[hash(file) % std::size(slots_)];
+    if (slot.file == nullptr || file != std::string_view(slot.file, slot.size)) {
+      slot = {file.data(), static_cast<uint32_t>(file.size()), next_number};
     }
-    if (!strings_.push_back(text)) return 0;
-    slots_[slot] = static_cast<uint32_t>(strings_.size());
-    return slots_[slot] - 1;
+    return slot.number;
   }
-
-  const PodVector<std::string_view>& strings() const { return strings_; }
-  bool failed() const { return slots_.failed() || strings_.failed(); }
 
  private:
-  static size_t hash(std::string_view text) {
-    constexpr uint64_t kMixer = 0x9E3779B97F4A7C15;
-    uint64_t hash = text.size();
-    for (; text.size() >= 8; text.remove_prefix(8)) {
-      hash = (std::rotl(hash, 29) ^ read_unaligned<uint64_t>(text.data())) * kMixer;
-    }
-    for (const char c : text) hash = std::rotl(hash, 8) ^ static_cast<uint8_t>(c);
-    hash *= kMixer;
-    return hash >> 32;
+  struct Slot {
+    const char* file;
+    uint32_t size;
+    uint32_t number;
+  };
+
+  // Paths differ most shortly before their end.
+  static size_t hash(std::string_view file) {
+    constexpr size_t kFromEnd = 12;
+    const uint64_t part =
+        file.size() < kFromEnd ? 0 : read_unaligned<uint64_t>(&file[file.size() - kFromEnd]);
+    return (part + file.size()) * 0x9E3779B97F4A7C15 >> 58;
   }
 
-  PodVector<uint32_t> slots_;  // a string's number + 1
-  PodVector<std::string_view> strings_;
+  Slot slots_[32] = {};
 };
 
 size_t leb128_size(uint64_t value) {
@@ -64,43 +53,65 @@ void put_number_block(ByteBuffer& out, ext::Tag tag, uint64_t value) {
   out.put_leb128(value);
 }
 
-bool put_inline_stacks(ByteBuffer& out, const op_function& function) {
-  StringNumbers numbers(2 * function.method_count);
-  ByteBuffer tables;
-  tables.reserve(32 + 4 * (function.method_count + function.frame_count + function.range_count));
-  tables.put_leb128(function.method_count);
-  for (const op_method& method : std::span(function.methods, function.method_count)) {
-    tables.put_leb128(numbers.number(method.name));
-    tables.put_leb128(method.filename != nullptr ? numbers.number(method.filename) + 1 : 0);
+void put_string(ByteBuffer& out, std::string_view text) {
+  out.put_leb128(text.size());
+  out.put_bytes(text);
+}
+
+char* write_frames_and_ranges(char* to, const op_function& function) {
+  to = write_leb128(to, function.frame_count);
+  uint32_t index = 0;
+  for (const op_inline_frame frame : std::span(function.frames, function.frame_count)) {
+    to = write_leb128(to, frame.method);
+    to = write_leb128(to, frame.line);
+    to = write_leb128(to, frame.caller == OP_NO_CALLER ? 0 : index - frame.caller);
+    ++index;
   }
-  tables.put_leb128(function.frame_count);
-  for (size_t i = 0; i < function.frame_count; ++i) {
-    const op_inline_frame& frame = function.frames[i];
-    tables.put_leb128(frame.method);
-    tables.put_leb128(frame.line);
-    tables.put_leb128(frame.caller == OP_NO_CALLER ? 0 : i - frame.caller);
-  }
-  tables.put_leb128(function.range_count);
+  to = write_leb128(to, function.range_count);
   uint32_t previous_end = 0;
-  for (const op_inline_range& range : std::span(function.ranges, function.range_count)) {
-    tables.put_leb128(range.begin - previous_end);
-    tables.put_leb128(range.end - range.begin);
-    tables.put_leb128(range.frame);
+  for (const op_inline_range range : std::span(function.ranges, function.range_count)) {
+    to = write_leb128(to, range.begin - previous_end);
+    to = write_leb128(to, range.end - range.begin);
+    to = write_leb128(to, range.frame);
     previous_end = range.end;
   }
+  return to;
+}
 
-  size_t size = leb128_size(numbers.strings().size()) + tables.size();
-  for (const std::string_view text : numbers.strings())
-    size += leb128_size(text.size()) + text.size();
-  out.put_leb128(ext::kInlineStacks);
-  out.put_leb128(size);
-  out.put_leb128(numbers.strings().size());
-  for (const std::string_view text : numbers.strings()) {
-    out.put_leb128(text.size());
-    out.put_bytes(text);
+bool put_inline_stacks(ByteBuffer& out, const op_function& function) {
+  constexpr size_t kLongestNumber = 5;  // all have 32 bits
+  ByteBuffer tables;
+  char* to = tables.extend(kLongestNumber * (3 + 2 * function.method_count +
+                                             3 * (function.frame_count + function.range_count)));
+  if (to == nullptr) return false;
+
+  const size_t start = out.size();
+  RecentFiles files;
+  uint32_t string_count = 0;
+  to = write_leb128(to, function.method_count);
+  for (const op_method& method : std::span(function.methods, function.method_count)) {
+    put_string(out, method.name);
+    to = write_leb128(to, string_count++);
+    if (method.filename == nullptr) {
+      to = write_leb128(to, 0);
+      continue;
+    }
+    const std::string_view file = method.filename;
+    const uint32_t number = files.number(file, string_count);
+    to = write_leb128(to, number + 1);
+    if (number != string_count) continue;
+    put_string(out, file);
+    ++string_count;
   }
+  tables.truncate(write_frames_and_ranges(to, function) - tables.begin());
+
+  char head[3 * kLongestLeb128];
+  to = write_leb128(head, ext::kInlineStacks);
+  to = write_leb128(to, leb128_size(string_count) + out.size() - start + tables.size());
+  to = write_leb128(to, string_count);
+  out.insert_bytes(start, {head, to});
   out.put_bytes(tables.view());
-  return !numbers.failed() && !tables.failed();
+  return true;
 }
 
 }  // namespace

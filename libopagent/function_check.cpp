@@ -26,19 +26,25 @@ int check_methods(const op_function& function) {
   return 0;
 }
 
-int check_frames(const op_function& function) {
-  if (const int error = check_array(function.frames, function.frame_count)) return error;
-  if (function.frame_count == 0) return 0;
+int check_depth(const op_function& function) {
   PodVector<uint32_t> depths;
   if (depths.extend(function.frame_count) == nullptr) return ENOMEM;
   for (size_t i = 0; i < function.frame_count; ++i) {
-    const op_inline_frame& frame = function.frames[i];
-    const bool outermost = frame.caller == OP_NO_CALLER;
-    if (frame.method >= function.method_count || (!outermost && frame.caller >= i)) return EINVAL;
-    depths[i] = outermost ? 1 : depths[frame.caller] + 1;
+    const uint32_t caller = function.frames[i].caller;
+    depths[i] = caller == OP_NO_CALLER ? 1 : depths[caller] + 1;
     if (depths[i] > OP_MAX_INLINE_DEPTH) return E2BIG;
   }
   return 0;
+}
+
+int check_frames(const op_function& function) {
+  if (const int error = check_array(function.frames, function.frame_count)) return error;
+  for (size_t i = 0; i < function.frame_count; ++i) {
+    const op_inline_frame& frame = function.frames[i];
+    static_assert(OP_NO_CALLER + 1 == 0);
+    if (frame.method >= function.method_count || frame.caller + 1 > i) return EINVAL;
+  }
+  return function.frame_count > OP_MAX_INLINE_DEPTH ? check_depth(function) : 0;
 }
 
 int check_ranges(const op_function& function) {

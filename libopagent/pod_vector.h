@@ -93,6 +93,15 @@ class PodVector {
   bool failed_ = false;
 };
 
+inline constexpr size_t kLongestLeb128 = 10;
+
+// Returns the end of what it wrote.
+inline char* write_leb128(char* to, uint64_t value) {
+  for (; value >= 0x80; value >>= 7) *to++ = static_cast<char>(value | 0x80);
+  *to++ = static_cast<char>(value);
+  return to;
+}
+
 // The bytes of records being encoded.
 class ByteBuffer : public PodVector<char> {
  public:
@@ -101,6 +110,12 @@ class ByteBuffer : public PodVector<char> {
   void put_bytes(std::string_view bytes) {
     if (bytes.empty()) return;
     if (char* to = extend(bytes.size())) memcpy(to, bytes.data(), bytes.size());
+  }
+
+  void insert_bytes(size_t offset, std::string_view bytes) {
+    if (extend(bytes.size()) == nullptr) return;
+    std::copy_backward(begin() + offset, end() - bytes.size(), end());
+    std::copy(bytes.begin(), bytes.end(), begin() + offset);
   }
 
   template <typename Fields>
@@ -123,12 +138,7 @@ class ByteBuffer : public PodVector<char> {
   }
 
   void put_leb128(uint64_t value) {
-    constexpr size_t kLongest = 10;
-    char* to = extend(kLongest);
-    if (to == nullptr) return;
-    for (; value >= 0x80; value >>= 7) *to++ = static_cast<char>(value | 0x80);
-    *to++ = static_cast<char>(value);
-    truncate(to - begin());
+    if (char* to = extend(kLongestLeb128)) truncate(write_leb128(to, value) - begin());
   }
 };
 

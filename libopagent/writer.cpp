@@ -258,7 +258,7 @@ int Writer::append(const Unit& unit, uint64_t* file_offset, uint64_t kept_free) 
   int error = is_perf() ? 0 : file_.lock();
   if (error != 0) return error;
   const uint64_t start = file_.size();
-  error = file_.append(unit, settings_.max_size, kept_free);
+  error = file_.append(unit, max_size_, kept_free);
   if (!is_perf()) file_.unlock();
   if (error == 0 && file_offset != nullptr) *file_offset = start;
   return error;
@@ -276,7 +276,7 @@ void Writer::write_pending_loss() {
   if (loss_.error == 0 || loss_.written || !is_perf()) return;
   ByteBuffer record;
   perf_records::put_loss(record, clock_.stamp(loss_.time_ns), loss_.error);
-  loss_.written = !record.failed() && file_.append({record.view()}, settings_.max_size, 0) == 0;
+  loss_.written = !record.failed() && file_.append({record.view()}, max_size_, 0) == 0;
 }
 
 }  // namespace jitagent::opagent

@@ -12,7 +12,11 @@ namespace jitagent::opagent {
 
 class Writer {
  public:
-  explicit Writer(const Settings& settings) : settings_(settings), clock_(settings.clock) {}
+  explicit Writer(const Settings& settings)
+      : format_(settings.format),
+        max_size_(settings.max_size),
+        clock_(settings.clock),
+        settings_(settings) {}
 
   // Gives the process a dump if it has none: at first, and in a forked child, which gets a copy of
   // the code it inherited. Must succeed before each call below, except close().
@@ -36,7 +40,7 @@ class Writer {
   // Kept free below the cap for the records that report a loss and end the dump.
   static constexpr uint64_t kEndingSize = 96;
 
-  bool is_perf() const { return settings_.format == OP_FORMAT_PERF; }
+  bool is_perf() const { return format_ == OP_FORMAT_PERF; }
   perf_records::Origin origin(uint64_t time_ns) const;
 
   int append(const Unit& unit, uint64_t* file_offset = nullptr, uint64_t kept_free = kEndingSize);
@@ -47,10 +51,10 @@ class Writer {
   void inherit_code(DumpFile& parent_file);
   void write_pending_loss();
 
-  Settings settings_;
+  op_format format_;
+  uint64_t max_size_;
   DumpClock clock_;
   ProcessIdentity owner_{};
-  DumpFile file_;
   LiveCode live_;
   uint64_t next_code_index_ = 0;
 
@@ -65,6 +69,10 @@ class Writer {
   ByteBuffer out_;
   ByteBuffer stored_bytes_;
   LineTable lines_;
+
+  // Each ends in a long path. Here they leave all that a call needs on one page.
+  DumpFile file_;
+  Settings settings_;
 };
 
 }  // namespace jitagent::opagent

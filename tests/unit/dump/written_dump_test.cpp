@@ -94,8 +94,9 @@ class RandomVm {
     std::vector<op_method> methods = {{name.data(), new_text("File").c_str()}};
     std::vector<op_inline_frame> frames = {{0, 1 + below(999), OP_NO_CALLER}};
     std::vector<Stack> stacks = {{{name, methods[0].filename, frames[0].line}}};
-    for (uint32_t i = 1, count = 1 + below(8); i < count; ++i) {
-      methods.push_back({new_text("inlined").c_str(), new_text("File").c_str()});
+    for (uint32_t i = 1, count = 1 + below(below(8) == 0 ? 200 : 8); i < count; ++i) {
+      const char* file = below(2) == 0 ? new_text("File").c_str() : methods[below(i)].filename;
+      methods.push_back({new_text("inlined").c_str(), file});
       frames.push_back({i, 1 + below(999), below(i)});
       stacks.push_back(stacks[frames[i].caller]);
       stacks[i].push_back({methods[i].name, methods[i].filename, frames[i].line});

@@ -463,14 +463,17 @@ TEST_CASE("the address map agrees with std::map") {
       map.erase(address);
       model.erase(address);
     }
-    const uint64_t probe = random() % 3100;
+    const uint64_t probe = random() % 2 == 0 ? random() % 3100 : address + random() % 9 - 4;
     const auto above = model.upper_bound(probe);
     const auto* found = map.at_or_below(probe);
     const bool agree = above == model.begin()
                            ? found == nullptr
                            : found && found->address == std::prev(above)->first &&
                                  found->value == std::prev(above)->second;
-    if (!agree || map.size() != model.size()) FAIL("step " << step);
+    const auto* next = map.above(probe);
+    const bool agree_above =
+        above == model.end() ? next == nullptr : next && next->address == above->first;
+    if (!agree || !agree_above || map.size() != model.size()) FAIL("step " << step);
   }
   std::map<uint64_t, uint64_t> visited;
   map.for_each([&](const auto& entry) { visited[entry.address] = entry.value; });
