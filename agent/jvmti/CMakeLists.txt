@@ -20,9 +20,10 @@ add_subdirectory(unwind)
 # All but the entry points, so that unit tests can link it.
 add_library(jitagent_jvmti_core STATIC
   code_reporter.cpp
+  event_methods.cpp
   java_names.cpp
-  method_cache.cpp
-  method_describer.cpp)
+  method_describer.cpp
+  method_names.cpp)
 target_include_directories(jitagent_jvmti_core SYSTEM PUBLIC ${JITAGENT_JDK_INCLUDE}
                            ${JITAGENT_JDK_INCLUDE}/linux)
 target_link_libraries(jitagent_jvmti_core PUBLIC jitagent_agent_common jitagent_jvmti_unwind)

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <new>
 #include <utility>
 #include <vector>
 
@@ -67,10 +68,21 @@ void CodeReporter::stop() {
 }
 
 const CodeReporter::Code* CodeReporter::find_same(uint64_t vma, const Code& code) const {
-  const auto found = live_.find(vma);
-  const bool same = found != live_.end() && found->second.end == code.end &&
-                    found->second.identity == code.identity;
-  return same ? &found->second : nullptr;
+  const Code* found = live_.find(vma);
+  const bool same = found != nullptr && found->end == code.end && found->identity == code.identity;
+  return same ? found : nullptr;
+}
+
+// `visit` may erase the code that it is given.
+template <typename Visit>
+void CodeReporter::for_each_overlapping(uint64_t vma, uint64_t end, Visit visit) {
+  const Entry* next = live_.at_or_below(vma);
+  if (next == nullptr || next->value.end <= vma) next = live_.above(vma);
+  while (next != nullptr && next->address < end) {
+    const Entry entry = *next;
+    visit(entry.address, entry.value);
+    next = live_.above(entry.address);
+  }
 }
 
 bool CodeReporter::has_method(const void* method, uint64_t vma, uint64_t size) {
@@ -90,16 +102,15 @@ void CodeReporter::report_method(const void* method, op_function function, Arriv
 
 void CodeReporter::report_unload(const void* method, uint64_t vma, uint64_t end_time_ns) {
   const std::lock_guard lock(mutex_);
-  const auto found = live_.find(vma);
-  if (found != live_.end()) {
+  if (const Code* found = live_.find(vma)) {
     // A replay can overtake the queue, and report the next owner before this event arrives.
     // Otherwise another id means that the method has been redefined.
-    const Code& code = found->second;
+    const Code& code = *found;
     const bool just_replayed =
         code.replayed_ns != 0 && agent::monotonic_ns() - code.replayed_ns < kLatenessNs;
     if (code.is_stub || (just_replayed && code.identity != reinterpret_cast<uintptr_t>(method)))
       return;
-    live_.erase(found);
+    live_.erase(vma);
   }
   recorder_.unload(vma, end_time_ns);
 }
@@ -119,9 +130,8 @@ void CodeReporter::report_stub(const std::string& name, const void* code, uint64
   const std::lock_guard lock(mutex_);
   if (find_same(function.vma, stub) != nullptr) return;
   size_t stubs_inside = 0;
-  for (auto it = first_overlapping(function.vma); it != live_.end() && it->first < stub.end; ++it) {
-    stubs_inside += it->second.is_stub ? 1 : 0;
-  }
+  for_each_overlapping(function.vma, stub.end,
+                       [&](uint64_t, const Code& other) { stubs_inside += other.is_stub ? 1 : 0; });
   // A replay lists a blob after the stubs in it, whose names are better. A live event for
   // their addresses means that they were freed.
   if (arrival != Arrival::kLive && stubs_inside >= (arrival == Arrival::kReplayed ? 1 : 2)) {
@@ -135,10 +145,10 @@ void CodeReporter::write_gaps(op_function container, uint64_t identity, Arrival 
   const uint64_t end = container.vma + container.code_size;
   std::vector<std::pair<uint64_t, uint64_t>> gaps;
   uint64_t covered = container.vma;
-  for (auto it = first_overlapping(container.vma); it != live_.end() && it->first < end; ++it) {
-    if (it->first >= covered + kSmallestGap) gaps.emplace_back(covered, it->first);
-    covered = std::max(covered, it->second.end);
-  }
+  for_each_overlapping(container.vma, end, [&](uint64_t vma, const Code& other) {
+    if (vma >= covered + kSmallestGap) gaps.emplace_back(covered, vma);
+    covered = std::max(covered, other.end);
+  });
   if (end >= covered + kSmallestGap) gaps.emplace_back(covered, end);
 
   container.kind = OP_CODE_STUB;
@@ -153,24 +163,15 @@ void CodeReporter::write_gaps(op_function container, uint64_t identity, Arrival 
 void CodeReporter::write(op_function function, Code code, Arrival arrival) {
   if (!recorder_.is_open()) return;
   // Whatever was here has ended without an event, except a blob that this stub is placed in.
-  for (auto it = first_overlapping(function.vma); it != live_.end() && it->first < code.end;) {
-    if (code.is_stub && it->second.is_stub && it->first < function.vma) {
-      ++it;
-      continue;
-    }
-    recorder_.unload(it->first);
-    it = live_.erase(it);
-  }
+  for_each_overlapping(function.vma, code.end, [&](uint64_t vma, const Code& other) {
+    if (code.is_stub && other.is_stub && vma < function.vma) return;
+    recorder_.unload(vma);
+    live_.erase(vma);
+  });
   function.start_time_ns = start_time_ns(arrival);
   if (arrival == Arrival::kReplayed) code.replayed_ns = agent::monotonic_ns();
   if (tables_) function.unwind = tables_->make(function);
-  if (recorder_.write(function)) live_.emplace(function.vma, code);
-}
-
-std::map<uint64_t, CodeReporter::Code>::iterator CodeReporter::first_overlapping(uint64_t vma) {
-  const auto above = live_.upper_bound(vma);
-  if (above != live_.begin() && std::prev(above)->second.end > vma) return std::prev(above);
-  return above;
+  if (recorder_.write(function) && !live_.put(function.vma, code)) throw std::bad_alloc();
 }
 
 }  // namespace jitagent::jvmti

@@ -2,13 +2,13 @@
 // dump already, so that replays add no duplicates and hide nothing. Thread-safe; it calls no JVMTI.
 #pragma once
 
-#include <map>
 #include <mutex>
 #include <optional>
 #include <string>
 
 #include "agent/common/recorder.h"
 #include "agent/jvmti/unwind/table_maker.h"
+#include "libopagent/address_map.h"
 
 namespace jitagent::jvmti {
 
@@ -40,14 +40,17 @@ class CodeReporter {
     uint64_t replayed_ns = 0;  // 0: it came with a live event
   };
 
+  using Entry = opagent::AddressMap<Code>::Entry;
+
   const Code* find_same(uint64_t vma, const Code& code) const;
   void write(op_function function, Code code, Arrival arrival);
   void write_gaps(op_function container, uint64_t identity, Arrival arrival);
-  std::map<uint64_t, Code>::iterator first_overlapping(uint64_t vma);
+  template <typename Visit>
+  void for_each_overlapping(uint64_t vma, uint64_t end, Visit visit);
 
   agent::Recorder& recorder_;
   std::mutex mutex_;
-  std::map<uint64_t, Code> live_;
+  opagent::AddressMap<Code> live_;
   std::optional<unwind::TableMaker> tables_;
   bool verbose_ = false;
 };

@@ -4,11 +4,14 @@
 #include <jvmti.h>
 #include <jvmticmlr.h>
 
+#include <array>
+#include <memory_resource>
 #include <optional>
 #include <span>
 #include <vector>
 
-#include "agent/jvmti/method_cache.h"
+#include "agent/jvmti/event_methods.h"
+#include "agent/jvmti/numbering.h"
 #include "libopagent.h"
 
 namespace jitagent::jvmti {
@@ -21,34 +24,49 @@ struct MethodLoad {
   const void* compile_info;
 };
 
-// For one thread at a time. It keeps its memory between events.
+// For one event. Between two events the compilers empty the CPU's caches, and each page that an
+// event touches costs a page walk. So this lives on the stack, with the memory that most events
+// need.
 class MethodDescriber {
  public:
-  // The result points into this object, until the next call. Nothing if the JVM names no method.
-  std::optional<op_function> describe(jvmtiEnv* jvmti, const MethodLoad& load, bool with_lines,
-                                      uint64_t unload_count);
+  // `unload_count` is the number of unload events so far.
+  MethodDescriber(jvmtiEnv* jvmti, const MethodLoad& load, MethodNames& names, bool with_lines,
+                  uint64_t unload_count);
+
+  // Once. The result points into this object and `names`. Nothing if the JVM names no method.
+  std::optional<op_function> describe();
 
  private:
   struct Level {
-    jmethodID method;
-    jint bytecode_index;
+    jmethodID id;
+    LineSpan span;
+    uint32_t method;
     uint32_t frame;
   };
+  struct FrameTraits {
+    static uint64_t key(const op_inline_frame& frame) {
+      return (uint64_t{frame.caller} << 40) ^ (uint64_t{frame.method} << 20) ^ frame.line;
+    }
+    static bool same(const op_inline_frame& a, const op_inline_frame& b) {
+      return a.method == b.method && a.line == b.line && a.caller == b.caller;
+    }
+  };
 
-  void add_ranges(const MethodLoad& load, Method& compiled);
+  void add_ranges(uint32_t compiled);
   uint32_t frame_of_stack(const PCStackInfo& stack);
-  uint32_t frame_for(Method* method, jlocation bytecode_index, uint32_t caller);
-  uint32_t intern(const op_inline_frame& frame);
-  uint32_t& slot_for(const op_inline_frame& frame);
+  uint32_t outermost_frame(uint32_t method, jlocation bytecode_index);
   void extend_to(uint64_t end, uint32_t frame);
 
-  MethodCache cache_;
-  Method unknown_{"[unknown method]", nullptr, {}};
-  std::vector<op_method> methods_;
-  std::vector<op_inline_frame> frames_;
-  std::vector<op_inline_range> ranges_;
-  std::vector<uint32_t> frame_slots_;  // a hash table of indexes into frames_
-  std::vector<Level> previous_stack_;  // outermost first
+  const MethodLoad load_;
+  const bool with_lines_;
+  const std::span<const PCStackInfo> stacks_;
+  std::array<std::byte, 4096> first_memory_;
+  std::pmr::monotonic_buffer_resource memory_{first_memory_.data(), first_memory_.size()};
+  Numbering<op_inline_frame, FrameTraits> frames_;
+  std::pmr::vector<op_inline_range> ranges_;
+  // The previous pc's stack, outermost first: neighbouring pcs mostly share their outer frames.
+  std::pmr::vector<Level> levels_;
+  EventMethods methods_;
 };
 
 }  // namespace jitagent::jvmti

@@ -33,7 +33,7 @@ struct Session {
   std::atomic<pthread_t> replaying_thread{};
   // Taken for the length of an event. A second event at the same time makes its own, so no lock is
   // held while the JVM is queried.
-  std::atomic<MethodDescriber*> idle_describer = nullptr;
+  std::atomic<MethodNames*> idle_names = nullptr;
 
   Arrival arrival() const {
     if (replaying_thread == pthread_self()) return Arrival::kReplayed;
@@ -56,13 +56,13 @@ void JNICALL on_method_load(jvmtiEnv* jvmti, jmethodID method, jint code_size, c
     const size_t map_size = map != nullptr && map_length > 0 ? map_length : 0;
     const MethodLoad load{
         method, code, static_cast<uint32_t>(code_size), {map, map_size}, compile_info};
-    std::unique_ptr<MethodDescriber> describer(session.idle_describer.exchange(nullptr));
-    if (!describer) describer = std::make_unique<MethodDescriber>();
-    if (auto function =
-            describer->describe(jvmti, load, session.with_lines, session.unload_count)) {
+    std::unique_ptr<MethodNames> names(session.idle_names.exchange(nullptr));
+    if (!names) names = std::make_unique<MethodNames>();
+    MethodDescriber describer(jvmti, load, *names, session.with_lines, session.unload_count);
+    if (const auto function = describer.describe()) {
       session.reporter.report_method(method, *function, session.arrival());
     }
-    describer.reset(session.idle_describer.exchange(describer.release()));
+    names.reset(session.idle_names.exchange(names.release()));
   });
 }
 
@@ -165,7 +165,7 @@ void stop(Session& session) {
   session.reporter.stop();
   // No unload is counted from here on, so no cached method can be trusted afterwards.
   ++session.unload_count;
-  delete session.idle_describer.exchange(nullptr);
+  delete session.idle_names.exchange(nullptr);
 }
 
 bool start(JavaVM* vm, Session& session, const agent::Options& options, Moment moment) {

@@ -1,6 +1,7 @@
 // Event sequences that a real JVM produces too rarely to wait for.
 
 #include <cstring>
+#include <random>
 
 #include "agent/jvmti/code_reporter.h"
 #include "agent/jvmti/method_describer.h"
@@ -81,8 +82,9 @@ class FakeJvm {
     jvmtiCompiledMethodLoadInlineRecord inlined{
         {JVMTI_CMLR_INLINE_INFO, 1, 0, nullptr}, static_cast<jint>(stacks.size()), stacks.data()};
     const jvmtiCompiledMethodLoadRecordHeader unknown{JVMTI_CMLR_DUMMY, 1, 0, &inlined.header};
-    const auto function =
-        describer_.describe(&env_, {method.id(), code_, 64, {}, &unknown}, true, unload_count);
+    MethodDescriber describer(&env_, {method.id(), code_, 64, {}, &unknown}, names_, true,
+                              unload_count);
+    const auto function = describer.describe();
     if (!function) return "nothing";
 
     std::string text;
@@ -101,7 +103,7 @@ class FakeJvm {
  private:
   jvmtiInterface_1_ functions_{};
   jvmtiEnv env_{};
-  MethodDescriber describer_;
+  MethodNames names_;
   char code_[128] = {};
 };
 
@@ -147,6 +149,58 @@ TEST_CASE("a pc ends its range, and the code after the last is the compiled meth
         "16 p/A.java:10; 40 p/B.java:20 p/A.java:11; 64 p/A.java:11; ");
   CHECK(jvm.describe(outer, {}) == "64 p/A.java:10; ");
   CHECK(jvm.describe(outer, {{4, {}, {}}, {100, {outer.id()}, {9}}}) == "64 p/A.java:12; ");
+}
+
+TEST_CASE("random stacks get the lines that a plain search of the tables gives") {
+  std::mt19937 random(GENERATE(1, 2, 3));
+  const auto below = [&](size_t limit) { return static_cast<jint>(random() % limit); };
+  std::vector<FakeMethod> methods(GENERATE(2, 900), {"m", "A.java", {}});
+  for (FakeMethod& method : methods) {
+    for (int i = below(7); i > 0; --i) method.lines.push_back({below(12), 1 + below(4)});
+  }
+  const auto line_at = [](const FakeMethod& method, jlocation at) {
+    if (at < 0) {
+      at = INT32_MAX;
+      for (const auto& entry : method.lines) at = std::min(at, entry.start_location);
+    }
+    jvmtiLineNumberEntry best{-1, 0};
+    for (const auto& entry : method.lines) {
+      if (entry.start_location <= at && entry.start_location >= best.start_location) best = entry;
+    }
+    return best.line_number;
+  };
+
+  FakeJvm jvm;
+  for (int event = 0; event < 20; ++event) {
+    std::vector<FakeJvm::Pc> pcs;
+    std::string expected;
+    FakeJvm::Pc pc{0, {methods[0].id()}, {0}};
+    std::string previous_identity;
+    size_t last_start = 0;
+    while (++pc.offset <= 64) {
+      if (const int change = below(3); change == 0 && pc.methods.size() > 1) {
+        pc.methods.erase(pc.methods.begin());
+      } else if (change == 1) {
+        pc.methods.insert(pc.methods.begin(), methods[below(methods.size())].id());
+      }
+      pc.bytecode_indexes.resize(pc.methods.size());
+      pc.bytecode_indexes[below(pc.methods.size())] = below(14) - 1;
+      pcs.push_back(pc);
+      std::string stack;
+      std::string identity;
+      for (size_t i = 0; i < pc.methods.size(); ++i) {
+        const FakeMethod& method = fake(pc.methods[i]);
+        stack += " p/A.java:" + std::to_string(line_at(method, pc.bytecode_indexes[i]));
+        identity += std::to_string(&method - methods.data()) + " ";
+      }
+      // Equal neighbours are one range.
+      if (identity + stack == previous_identity) expected.resize(last_start);
+      previous_identity = identity + stack;
+      last_start = expected.size();
+      expected += std::to_string(pc.offset) + stack + "; ";
+    }
+    REQUIRE(jvm.describe(methods[0], pcs) == expected);
+  }
 }
 
 TEST_CASE("a method without source or name costs the others nothing") {

@@ -1,0 +1,77 @@
+#include "agent/jvmti/method_names.h"
+
+#include <cstring>
+#include <utility>
+
+#include "agent/jvmti/java_names.h"
+#include "agent/jvmti/jvmti_result.h"
+
+namespace jitagent::jvmti {
+
+void MethodNames::begin_event(bool with_files, uint64_t unload_count) {
+  // Until some code is unloaded, every cached method is part of live code. That keeps its class
+  // loaded, so its id cannot be reused, and it bounds this cache by the live code.
+  if (unload_count == unload_count_ && with_files == with_files_) return;
+  slots_.assign(kFirstSlotCount, {});
+  used_slots_ = 0;
+  texts_.release();
+  with_files_ = with_files;
+  unload_count_ = unload_count;
+}
+
+MethodNames::Slot& MethodNames::slot_for(jmethodID id) {
+  size_t at = home_of(id);
+  while (slots_[at].id != id && slots_[at].id != nullptr) at = (at + 1) & (slots_.size() - 1);
+  return slots_[at];
+}
+
+void MethodNames::grow() {
+  for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
+    if (slot.id != nullptr) slot_for(slot.id) = slot;
+  }
+}
+
+op_method MethodNames::find(jvmtiEnv* jvmti, jmethodID id, uint64_t version) {
+  if (2 * used_slots_ >= slots_.size()) grow();
+  Slot& slot = slot_for(id);
+  if (slot.id == nullptr || slot.version != version) {
+    const op_method method = read_method(jvmti, id);
+    if (method.name == nullptr) return method;
+    used_slots_ += slot.id == nullptr ? 1 : 0;
+    slot = {id, version, method};
+  }
+  // The file follows the name. Both are copied to the dump at the event's end.
+  constexpr uintptr_t kUsualSize = 192;
+  constexpr uintptr_t kCacheLine = 64;
+  for (uintptr_t offset = 0; offset < kUsualSize; offset += kCacheLine) {
+    __builtin_prefetch(
+        reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(slot.method.name) + offset));
+  }
+  return slot.method;
+}
+
+op_method MethodNames::read_method(jvmtiEnv* jvmti, jmethodID id) {
+  // The JVM frees this local reference when the event returns.
+  jclass holder = nullptr;
+  if (jvmti->GetMethodDeclaringClass(id, &holder) != JVMTI_ERROR_NONE) return {};
+  JvmtiResult<char> signature(jvmti);
+  if (!signature.keep_if(jvmti->GetClassSignature(holder, signature.out(), nullptr))) return {};
+  JvmtiResult<char> name(jvmti);
+  JvmtiResult<char> descriptor(jvmti);
+  const jvmtiError result = jvmti->GetMethodName(id, name.out(), descriptor.out(), nullptr);
+  const bool has_name = name.keep_if(result);
+  if (!descriptor.keep_if(result) || !has_name) return {};
+
+  JvmtiResult<char> file(jvmti);
+  const bool has_file = with_files_ && file.keep_if(jvmti->GetSourceFileName(holder, file.out()));
+  const std::string path = has_file ? source_path(signature.get(), file.get()) : "";
+  const std::string text = method_name(signature.get(), name.get(), descriptor.get());
+
+  auto* stored_name = static_cast<char*>(texts_.allocate(text.size() + path.size() + 2, 1));
+  char* stored_path = stored_name + text.size() + 1;
+  memcpy(stored_name, text.c_str(), text.size() + 1);
+  memcpy(stored_path, path.c_str(), path.size() + 1);
+  return {stored_name, path.empty() ? nullptr : stored_path};
+}
+
+}  // namespace jitagent::jvmti
