@@ -47,10 +47,14 @@ void append_utf16(std::string& out, std::u16string_view text) {
   }
 }
 
-void append_modified_utf8(std::string& out, std::string_view text) {
+bool is_ascii(std::string_view text) {
   unsigned char all_bits = 0;
   for (const char c : text) all_bits |= static_cast<unsigned char>(c);
-  if (all_bits < 0x80) {
+  return all_bits < 0x80;
+}
+
+void append_modified_utf8(std::string& out, std::string_view text) {
+  if (is_ascii(text)) {
     out += text;
     return;
   }

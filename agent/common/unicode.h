@@ -7,6 +7,8 @@
 
 namespace jitagent::agent {
 
+bool is_ascii(std::string_view text);
+
 void append_utf16(std::string& out, std::u16string_view text);
 
 // The JVM's encoding: NUL takes two bytes, and a supplementary character six.

@@ -9,49 +9,46 @@
 namespace jitagent::jvmti {
 namespace {
 
-constexpr char kUnknownName[] = "[unknown method]";
 constexpr size_t kUsualLineCount = 12;
 
 }  // namespace
 
-EventMethods::EventMethods(jvmtiEnv* jvmti, MethodNames& names, bool with_lines,
-                           size_t expected_count, std::pmr::memory_resource* memory)
+EventMethods::EventMethods(jvmtiEnv* jvmti, bool with_lines, size_t expected_count,
+                           std::pmr::memory_resource* memory)
     : jvmti_(jvmti),
-      names_(names),
       with_lines_(with_lines),
       ids_(expected_count, memory),
       methods_(memory),
-      lines_(memory),
-      first_lines_(memory) {
-  methods_.reserve(expected_count);
+      tables_(memory),
+      lines_(memory) {
+  tables_.reserve(expected_count);
   lines_.reserve(kUsualLineCount * expected_count);
-  first_lines_.reserve(expected_count + 1);
-  first_lines_.push_back(0);
 }
 
-bool EventMethods::has_name(uint32_t index) const {
-  return methods_[index].name != kUnknownName;
-}
-
-void EventMethods::read_method(jmethodID id) {
-  op_method method{};
-  if (id != nullptr) {
-    names_.prefetch(id);
-    method = names_.find(jvmti_, id, with_lines_ ? read_lines(id) : 0);
+std::span<const op_method> EventMethods::with_names(MethodNames& names) {
+  // Each loop waits for memory once, rather than once per method.
+  for (jmethodID id : ids_.items()) names.prefetch(id);
+  methods_.resize(tables_.size());
+  for (size_t i = 0; i < methods_.size(); ++i) {
+    methods_[i] = names.find(jvmti_, ids_.items()[i], tables_[i].hash);
+    if (methods_[i].name == nullptr && i == 0) return {};
+    if (methods_[i].name == nullptr) methods_[i].name = "[unknown method]";
   }
-  if (method.name == nullptr) {
-    method.name = kUnknownName;
-    lines_.resize(first_lines_.back());
+  for (const op_method& method : methods_) {
+    __builtin_prefetch(method.name);
+    __builtin_prefetch(method.filename);
   }
-  methods_.push_back(method);
-  first_lines_.push_back(static_cast<uint32_t>(lines_.size()));
+  return methods_;
 }
 
-// Appends the method's lines, and returns their hash.
-uint64_t EventMethods::read_lines(jmethodID id) {
+void EventMethods::read_lines(jmethodID id) {
+  tables_.push_back({static_cast<uint32_t>(lines_.size()), 0, 0});
   JvmtiResult<jvmtiLineNumberEntry> table(jvmti_);
   jint count = 0;
-  if (!table.keep_if(jvmti_->GetLineNumberTable(id, &count, table.out())) || count <= 0) return 0;
+  if (id == nullptr || !with_lines_ ||
+      !table.keep_if(jvmti_->GetLineNumberTable(id, &count, table.out())) || count <= 0) {
+    return;
+  }
   lines_.resize(lines_.size() + count);
   Line* lines = &*(lines_.end() - count);
   uint64_t hash = count;
@@ -65,12 +62,13 @@ uint64_t EventMethods::read_lines(jmethodID id) {
   if (!sorted) {
     std::stable_sort(lines, lines + count, [](Line a, Line b) { return a.start < b.start; });
   }
-  return hash;
+  tables_.back().count = count;
+  tables_.back().hash = hash;
 }
 
 LineSpan EventMethods::line_at(uint32_t index, jint bytecode_index) const {
-  const Line* line = lines_.data() + first_lines_[index];
-  const Line* end = lines_.data() + first_lines_[index + 1];
+  const Line* line = lines_.data() + tables_[index].first;
+  const Line* end = line + tables_[index].count;
   if (line == end) return {INT_MIN, INT_MAX, 0};
   const jint wanted = bytecode_index < 0 ? line->start : bytecode_index;
   if (wanted < line->start) return {0, line->start - 1, 0};

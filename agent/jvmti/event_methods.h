@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <memory_resource>
+#include <span>
 #include <vector>
 
 #include "agent/jvmti/method_names.h"
@@ -22,43 +23,44 @@ struct LineSpan {
 
 class EventMethods {
  public:
-  EventMethods(jvmtiEnv* jvmti, MethodNames& names, bool with_lines, size_t expected_count,
+  EventMethods(jvmtiEnv* jvmti, bool with_lines, size_t expected_count,
                std::pmr::memory_resource* memory);
 
-  // An index into all().
   uint32_t index_of(jmethodID id) {
     const uint32_t index = ids_.number(id);
-    if (index == methods_.size()) read_method(id);
+    if (index == tables_.size()) read_lines(id);
     return index;
   }
 
-  const std::pmr::vector<op_method>& all() const { return methods_; }
-  bool has_name(uint32_t index) const;
-
   // A negative bytecode index is the method's entry.
   LineSpan line_at(uint32_t index, jint bytecode_index) const;
+
+  // Once, at the end: all methods by index. Empty if the JVM does not name the first.
+  std::span<const op_method> with_names(MethodNames& names);
 
  private:
   struct Line {
     jint start;  // a bytecode index
     uint32_t number;
   };
+  struct Table {
+    uint32_t first;  // in lines_
+    uint32_t count;
+    uint64_t hash;
+  };
   struct IdTraits {
     static uint64_t key(jmethodID id) { return reinterpret_cast<uintptr_t>(id); }
     static bool same(jmethodID a, jmethodID b) { return a == b; }
   };
 
-  void read_method(jmethodID id);
-  uint64_t read_lines(jmethodID id);
+  void read_lines(jmethodID id);
 
   jvmtiEnv* jvmti_;
-  MethodNames& names_;
   bool with_lines_;
   Numbering<jmethodID, IdTraits> ids_;
   std::pmr::vector<op_method> methods_;
-  // Each method's lines by start, and where they begin; then where the last method's end.
-  std::pmr::vector<Line> lines_;
-  std::pmr::vector<uint32_t> first_lines_;
+  std::pmr::vector<Table> tables_;
+  std::pmr::vector<Line> lines_;  // each table's by start
 };
 
 }  // namespace jitagent::jvmti

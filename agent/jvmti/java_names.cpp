@@ -1,6 +1,8 @@
 #include "agent/jvmti/java_names.h"
 
 #include <algorithm>
+#include <span>
+#include <utility>
 
 #include "agent/common/unicode.h"
 #include "libopagent.h"
@@ -39,9 +41,9 @@ void append_type(std::string& out, std::string_view& descriptor) {
   descriptor.remove_prefix(dimensions);
   if (descriptor.starts_with('L')) {
     const size_t end = std::min(descriptor.find(';'), descriptor.size());
-    const auto start = static_cast<std::ptrdiff_t>(out.size());
-    agent::append_modified_utf8(out, descriptor.substr(1, end - 1));
-    std::replace(out.begin() + start, out.end(), '/', '.');
+    const std::string_view name = descriptor.substr(1, end - 1);
+    out += name;
+    for (char& c : std::span(out).last(name.size())) c = c == '/' ? '.' : c;
     descriptor.remove_prefix(std::min(end + 1, descriptor.size()));
   } else if (!descriptor.empty()) {
     out += primitive_name(descriptor[0]);
@@ -50,8 +52,10 @@ void append_type(std::string& out, std::string_view& descriptor) {
   for (size_t i = 0; i < dimensions; ++i) out += "[]";
 }
 
-// A class file can hold longer names than a dump. Part of a name is better than none.
-std::string shortened(std::string text) {
+// Makes real UTF-8. A class file can hold longer names than a dump. Part of a name is better than
+// none.
+std::string for_dump(std::string text) {
+  if (!agent::is_ascii(text)) agent::append_modified_utf8(text, std::exchange(text, {}));
   if (text.size() <= OP_MAX_NAME_LENGTH) return text;
   size_t end = OP_MAX_NAME_LENGTH - 3;
   while ((text[end] & 0xC0) == 0x80) --end;
@@ -63,6 +67,7 @@ std::string shortened(std::string text) {
 std::string method_name(std::string_view class_signature, std::string_view name,
                         std::string_view descriptor) {
   std::string parameters;
+  parameters.reserve(descriptor.size());
   if (descriptor.starts_with('(')) descriptor.remove_prefix(1);
   // Type by type, because a class name may hold a parenthesis.
   while (!descriptor.empty() && descriptor[0] != ')') {
@@ -77,11 +82,11 @@ std::string method_name(std::string_view class_signature, std::string_view name,
   text += ' ';
   append_type(text, class_signature);
   text += '.';
-  agent::append_modified_utf8(text, name);
+  text += name;
   text += '(';
   text += parameters;
   text += ')';
-  return shortened(std::move(text));
+  return for_dump(std::move(text));
 }
 
 std::string source_path(std::string_view class_signature, std::string_view file_name) {
@@ -97,9 +102,9 @@ std::string source_path(std::string_view class_signature, std::string_view file_
 
   std::string path;
   path.reserve(package.size() + file_name.size());
-  agent::append_modified_utf8(path, package);
-  agent::append_modified_utf8(path, file_name);
-  return shortened(std::move(path));
+  path += package;
+  path += file_name;
+  return for_dump(std::move(path));
 }
 
 }  // namespace jitagent::jvmti

@@ -21,35 +21,35 @@ std::span<const PCStackInfo> inline_stacks(const void* compile_info) {
 
 }  // namespace
 
-MethodDescriber::MethodDescriber(jvmtiEnv* jvmti, const MethodLoad& load, MethodNames& names,
-                                 bool with_lines, uint64_t unload_count)
+MethodDescriber::MethodDescriber(jvmtiEnv* jvmti, const MethodLoad& load, bool with_lines)
     : load_(load),
       with_lines_(with_lines),
       stacks_(with_lines ? inline_stacks(load.compile_info) : std::span<const PCStackInfo>()),
       frames_(stacks_.size() / kPcsPerFrame + 4, &memory_),
       ranges_(&memory_),
       levels_(&memory_),
-      methods_(jvmti, names, with_lines, stacks_.size() / kPcsPerMethod + 4, &memory_) {
+      methods_(jvmti, with_lines, stacks_.size() / kPcsPerMethod + 4, &memory_) {
   ranges_.reserve(stacks_.size() + 1);
   levels_.reserve(kUsualDepth);
-  names.begin_event(with_lines, unload_count);
 }
 
-std::optional<op_function> MethodDescriber::describe() {
+std::optional<op_function> MethodDescriber::describe(MethodNames& names, uint64_t unload_count) {
   const uint32_t compiled = methods_.index_of(load_.method);
-  if (!methods_.has_name(compiled)) return std::nullopt;
+  if (with_lines_) add_ranges(compiled);
+  names.begin_event(with_lines_, unload_count);
+  const std::span<const op_method> methods = methods_.with_names(names);
+  if (methods.empty()) return std::nullopt;
 
   op_function function{};
   function.size = sizeof function;
-  function.name = methods_.all()[compiled].name;
+  function.name = methods[compiled].name;
   function.vma = reinterpret_cast<uintptr_t>(load_.code);
   function.code = load_.code;
   function.code_size = load_.code_size;
   if (!with_lines_) return function;
 
-  add_ranges(compiled);
-  function.methods = methods_.all().data();
-  function.method_count = methods_.all().size();
+  function.methods = methods.data();
+  function.method_count = methods.size();
   function.frames = frames_.items().data();
   function.frame_count = frames_.items().size();
   function.ranges = ranges_.data();

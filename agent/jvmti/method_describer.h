@@ -29,12 +29,11 @@ struct MethodLoad {
 // need.
 class MethodDescriber {
  public:
-  // `unload_count` is the number of unload events so far.
-  MethodDescriber(jvmtiEnv* jvmti, const MethodLoad& load, MethodNames& names, bool with_lines,
-                  uint64_t unload_count);
+  MethodDescriber(jvmtiEnv* jvmti, const MethodLoad& load, bool with_lines);
 
   // Once. The result points into this object and `names`. Nothing if the JVM names no method.
-  std::optional<op_function> describe();
+  // `unload_count` is the number of unload events so far.
+  std::optional<op_function> describe(MethodNames& names, uint64_t unload_count);
 
  private:
   struct Level {

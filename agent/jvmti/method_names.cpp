@@ -32,6 +32,7 @@ void MethodNames::grow() {
 }
 
 op_method MethodNames::find(jvmtiEnv* jvmti, jmethodID id, uint64_t version) {
+  if (id == nullptr) return {};
   if (2 * used_slots_ >= slots_.size()) grow();
   Slot& slot = slot_for(id);
   if (slot.id == nullptr || slot.version != version) {
@@ -39,13 +40,6 @@ op_method MethodNames::find(jvmtiEnv* jvmti, jmethodID id, uint64_t version) {
     if (method.name == nullptr) return method;
     used_slots_ += slot.id == nullptr ? 1 : 0;
     slot = {id, version, method};
-  }
-  // The file follows the name. Both are copied to the dump at the event's end.
-  constexpr uintptr_t kUsualSize = 192;
-  constexpr uintptr_t kCacheLine = 64;
-  for (uintptr_t offset = 0; offset < kUsualSize; offset += kCacheLine) {
-    __builtin_prefetch(
-        reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(slot.method.name) + offset));
   }
   return slot.method;
 }

@@ -58,8 +58,8 @@ void JNICALL on_method_load(jvmtiEnv* jvmti, jmethodID method, jint code_size, c
         method, code, static_cast<uint32_t>(code_size), {map, map_size}, compile_info};
     std::unique_ptr<MethodNames> names(session.idle_names.exchange(nullptr));
     if (!names) names = std::make_unique<MethodNames>();
-    MethodDescriber describer(jvmti, load, *names, session.with_lines, session.unload_count);
-    if (const auto function = describer.describe()) {
+    MethodDescriber describer(jvmti, load, session.with_lines);
+    if (const auto function = describer.describe(*names, session.unload_count)) {
       session.reporter.report_method(method, *function, session.arrival());
     }
     names.reset(session.idle_names.exchange(names.release()));

@@ -82,9 +82,8 @@ class FakeJvm {
     jvmtiCompiledMethodLoadInlineRecord inlined{
         {JVMTI_CMLR_INLINE_INFO, 1, 0, nullptr}, static_cast<jint>(stacks.size()), stacks.data()};
     const jvmtiCompiledMethodLoadRecordHeader unknown{JVMTI_CMLR_DUMMY, 1, 0, &inlined.header};
-    MethodDescriber describer(&env_, {method.id(), code_, 64, {}, &unknown}, names_, true,
-                              unload_count);
-    const auto function = describer.describe();
+    MethodDescriber describer(&env_, {method.id(), code_, 64, {}, &unknown}, true);
+    const auto function = describer.describe(names_, unload_count);
     if (!function) return "nothing";
 
     std::string text;
