@@ -30,9 +30,12 @@ void read_call_chain(const perf_data::Sample& sample, CallChain& chain) {
   read_leaf(sample, chain);
   CpuMode mode = sample.mode;
   bool interrupted = true;  // the first address of each context is no return address
+  bool in_user_part = false;
   for (size_t i = 0; i < sample.callchain.size(); ++i) {
     const uint64_t word = sample.callchain[i];
-    if (word >= perf_data::kContextMax) {
+    // The user's context is the last. A word there that looks like a marker is from a broken stack.
+    if (word >= perf_data::kContextMax && !in_user_part) {
+      in_user_part = word == perf_data::kContextUser;
       chain.user_part_deferred = word == perf_data::kContextUserDeferred;
       if (chain.user_part_deferred) return;
       mode = mode_of_context(word);

@@ -160,6 +160,7 @@ void Findings::count(const Profile& profile, const CallChain& chain, const Built
   const bool broken = built.rooting == Rooting::kJitAlone;
   jit_chains_ += broken || built.rooting == Rooting::kJitBelowNative;
   broken_jit_chains_ += broken;
+  if (built.looped) return;
   if (chain.recorded_depth > greatest_depth_) {
     greatest_depth_ = chain.recorded_depth;
     deepest_chains_ = broken_deepest_chains_ = 0;
@@ -217,8 +218,8 @@ void Findings::warn_of_names(const Profile& profile, Diagnosis& diagnosis) const
                                   cure});
   };
   advise(Problem::kNoDump,
-         "Start a JVM with -agentpath:/path/to/libjitagent.so or node with --perf-prof, or use "
-         "`jitagent record`.");
+         "Start node with --perf-prof. A JVM needs -agentpath:/path/to/libjitagent.so, which "
+         "`jitagent record` passes in JAVA_TOOL_OPTIONS.");
   advise(Problem::kDumpEnded,
          "Keep the agent running for the whole recording. --stale-names shows the last known "
          "names, which may be wrong.");

@@ -25,6 +25,7 @@ struct BuiltStack {
   // Of the innermost frame.
   attribute::Problem problem = attribute::Problem::kNone;
   attribute::Doubt doubt = attribute::Doubt::kNone;
+  bool looped = false;  // the chain ended in repeats of one stray word, of which one is kept
 };
 
 class StackBuilder {
@@ -67,6 +68,7 @@ class StackBuilder {
     BuiltStack built;
   };
 
+  const Site& located_site(const Site& key, const attribute::Process& process, uint64_t time_ns);
   void locate(Site& site, const attribute::Process& process, uint64_t time_ns);
 
   attribute::Locator& locator_;

@@ -234,6 +234,29 @@ TEST_CASE_METHOD(Scene, "callers are named by their call, and kernel frames by a
   CHECK(stacks() == Names{"caller;next;entry;work", "[kernel.kallsyms]"});
 }
 
+TEST_CASE_METHOD(Scene, "a stray word in a user's stack is no marker") {
+  add_dump(new_dump().load("leaf", kHeap, 16).load("root", kHeap + 16, 16));
+  const uint64_t stray = GENERATE(UINT64_MAX, kContextKernel, perf_data::kContextUserDeferred);
+  recording.sample(9, 7, kHeap, {kContextUser, kHeap, stray, kHeap + 20});
+  CHECK(stacks() == Names{"root;[unknown];leaf"});
+  CHECK(warnings().empty());
+}
+
+TEST_CASE_METHOD(Scene, "a frame pointer that loops is neither recursion nor a cut stack") {
+  add_dump(new_dump().load("code", kHeap, 16));
+  const auto add_chain_of = [&](uint64_t time, uint64_t caller) {
+    std::vector<uint64_t> chain = {kContextUser, kHeap};
+    chain.resize(128, caller);
+    recording.sample(time, 7, kHeap, chain);
+  };
+  add_chain_of(9, 0x42);
+  CHECK(stacks() == Names{"[unknown];code"});
+  CHECK(warnings().empty());
+  add_chain_of(10, kHeap + 4);
+  CHECK(std::ranges::count(stacks().at(1), ';') == 126);
+  CHECK(warnings() == Names{"stacks_cut"});
+}
+
 TEST_CASE_METHOD(Scene, "a remembered stack is dropped when a caller's code is replaced") {
   add_dump(new_dump()
                .load("leaf", kHeap, 16)
