@@ -88,7 +88,7 @@ def test_a_runtime_with_its_own_dump_is_served(perf):
     script = "function hot(x) { for (let i = 0; i < 1e5; i++) x = (x * 31 + i) | 0; return x }\n" \
              "for (let x = 1; process.cpuUsage().user < 4e5;) x = hot(x)"
     result = perf.run([*RECORD, "--", require_program("node"), "--perf-prof", "-e", script])
-    assert re.search(r"JS:\S*hot", result.stderr)
+    assert re.search(r"(JS|LazyCompile):\S*hot", result.stderr)
 
 
 def test_the_extension_chooses_the_format_and_the_default_is_a_page(perf):

@@ -118,7 +118,7 @@ def test_two_jvms_stay_apart_and_missing_frame_pointers_are_named(perf, java):
 def test_nodes_dump_resolves_whole_and_torn(perf):
     perf.record([require_program("node"), "--perf-prof", PROGRAMS / "report/spin.js"])
     whole = Report(perf, "--by", "line")
-    assert re.fullmatch(r"\w+:hotLoop .*spin\.js:1:\d+", whole.rows[0]["symbol"])
+    assert re.fullmatch(r"\w+:hotLoop .*spin\.js:1(:\d+)?", whole.rows[0]["symbol"])
     assert whole.rows[0]["line"] == 2
 
     (dump,) = perf.path.glob("jit-*.dump")

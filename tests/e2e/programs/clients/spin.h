@@ -42,8 +42,11 @@ static inline char* make_spins(size_t count) {
 static inline void spin(char const* code, long milliseconds) {
   void (*function)(uint64_t) = NULL;
   memcpy(&function, &code, sizeof function);
+  /* Calls of equal length can keep step with the samples, which then all hit one loop. */
+  uint64_t jitter = 1;
   for (clock_t const end = clock() + milliseconds * (CLOCKS_PER_SEC / 1000); clock() < end;) {
-    function(200000);
+    jitter = jitter * 48271 % 2147483647;
+    function(100000 + jitter % 200000);
   }
 }
 
