@@ -216,8 +216,10 @@ def test_mozillas_loader_shows_the_busiest_thread_with_inline_frames(shop, mozil
     loop = max((node for node in walk(tree) if node["name"] == LOOP), key=lambda node: node["totalSamples"])
     price = loop["children"][0]
     tax = price["children"][0]
-    assert [(node["name"], node.get("inlineStatus")) for node in (loop, price, tax)] == [
-        (LOOP, None), (PRICE, "inlined"), (TAX, "inlined")]
+    assert [node["name"] for node in (price, tax)] == [PRICE, TAX]
+    assert "inlineStatus" not in loop
+    # Divergent: into several bodies, when the loop's on-stack replacement has samples too.
+    assert {price["inlineStatus"], tax["inlineStatus"]} <= {"inlined", "divergent"}
 
 
 def test_mozillas_loader_keeps_hostile_names(mozilla):

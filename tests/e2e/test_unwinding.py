@@ -96,8 +96,9 @@ def test_java_without_tables_falls_back_to_frame_pointers(perf, jdk, chain):
     samples = java_samples(perf)
     whole = [sample for sample in samples if reaches_root(sample)]
     right = [sample for sample in whole if follow_chain(sample) is not None]
-    # Half of Chain's samples interrupt the interpreter, where rbp cannot be trusted.
-    assert len(right) >= 0.2 * len(samples)
+    # Many samples interrupt the interpreter, where rbp cannot be trusted.
+    compiled = [sample for sample in samples if "Chain" in sample.stack[0].symbol]
+    assert len(right) >= 0.4 * len(compiled) > 0
     assert len(right) >= 0.95 * len(whole)
 
 
