@@ -15,6 +15,7 @@ namespace {
 
 pthread_mutex_t g_mutex = PTHREAD_MUTEX_INITIALIZER;
 pthread_once_t g_once = PTHREAD_ONCE_INIT;
+std::atomic<bool> g_initialized = false;  // spares calls a cold page of libc
 ProcessIdentity g_identity;
 std::atomic<bool> g_call_under_way = false;
 
@@ -62,13 +63,14 @@ void initialize() {
   become_new_process();
   pthread_atfork(
       before_fork, [] { --g_forks_under_way; }, after_fork_in_child);
+  g_initialized.store(true, std::memory_order_release);
 }
 
 }  // namespace
 
 ProcessLock::ProcessLock() {
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_);
-  pthread_once(&g_once, initialize);
+  if (!g_initialized.load(std::memory_order_acquire)) pthread_once(&g_once, initialize);
   if (g_same_process != nullptr ? !*g_same_process : pid_has_changed()) become_new_process();
   pthread_mutex_lock(&g_mutex);
   while (g_forks_under_way > 0 && monotonic_ns() < g_fork_deadline_ns) {

@@ -10,6 +10,9 @@ constexpr size_t kPcsPerFrame = 2;
 constexpr size_t kPcsPerMethod = 8;
 constexpr size_t kUsualDepth = 8;
 
+// Each pc's stack is a separate allocation of the JVM's.
+constexpr size_t kPrefetchDistance = 8;
+
 std::span<const PCStackInfo> inline_stacks(const void* compile_info) {
   const auto* record = static_cast<const jvmtiCompiledMethodLoadRecordHeader*>(compile_info);
   while (record != nullptr && record->kind != JVMTI_CMLR_INLINE_INFO) record = record->next;
@@ -65,7 +68,11 @@ void MethodDescriber::add_ranges(uint32_t compiled) {
     const auto address = reinterpret_cast<uintptr_t>(pc);
     return address < start ? 0 : std::min<uint64_t>(address - start, load_.code_size);
   };
-  for (const PCStackInfo& stack : stacks_) {
+  for (size_t i = 0; i < stacks_.size(); ++i) {
+    const PCStackInfo& ahead = stacks_[std::min(i + kPrefetchDistance, stacks_.size() - 1)];
+    __builtin_prefetch(ahead.methods);
+    __builtin_prefetch(ahead.bcis);
+    const PCStackInfo& stack = stacks_[i];
     if (stack.numstackframes > 0) extend_to(offset_of(stack.pc), frame_of_stack(stack));
   }
   if (stacks_.empty()) {
