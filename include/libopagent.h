@@ -19,6 +19,9 @@ extern "C" {
 #define OP_MAX_CODE_SIZE 268435456U /* bytes in a function's code, or its unwinding table */
 #define OP_MAX_LINE_COUNT 4194304U  /* a function's lines; likewise methods, frames and ranges */
 #define OP_MAX_INLINE_DEPTH 1024U   /* frames in one inline stack */
+/* Bytes of a function's methods' names and files together; likewise of its lines' files, and of its
+ * methods' longest file times its ranges. Every repeat counts, since the dump holds it. */
+#define OP_MAX_TEXT_SIZE 268435456U
 
 enum op_format {
   OP_FORMAT_DEFAULT = 0, /* as OPAGENT_FORMAT says, else perf's */

@@ -65,7 +65,7 @@ int op_write_native_code(op_agent_t hdl, char const* symbol_name, uint64_t vma, 
  * Ownership: the entries and their file names are copied before the call returns.
  * Threads: safe; any thread may send the lines, and other calls may come between.
  * Failure: -1; ENOENT for unknown or unloaded code; EINVAL for a null array with entries;
- * ENAMETOOLONG past 64 KiB of file name; E2BIG past 4 Mi entries.
+ * ENAMETOOLONG past 64 KiB of file name; E2BIG past 4 Mi entries, or 256 MiB of their file names.
  */
 int op_write_debug_line_info(op_agent_t hdl, void const* code, size_t nr_entry,
                              struct debug_line_info const* compile_map);

@@ -8,8 +8,9 @@
 namespace jitagent::opagent {
 namespace {
 
-bool too_long(const char* name) {
-  return name != nullptr && strnlen(name, OP_MAX_NAME_LENGTH + 1) > OP_MAX_NAME_LENGTH;
+// Counts no further than one past the limit.
+size_t length_of(const char* name) {
+  return name != nullptr ? strnlen(name, OP_MAX_NAME_LENGTH + 1) : 0;
 }
 
 int check_array(const void* items, size_t count) {
@@ -19,11 +20,18 @@ int check_array(const void* items, size_t count) {
 
 int check_methods(const op_function& function) {
   if (const int error = check_array(function.methods, function.method_count)) return error;
+  uint64_t total = 0;
+  uint64_t longest_file = 0;
   for (const op_method& method : std::span(function.methods, function.method_count)) {
     if (method.name == nullptr) return EINVAL;
-    if (too_long(method.name) || too_long(method.filename)) return ENAMETOOLONG;
+    const size_t name = length_of(method.name);
+    const size_t file = length_of(method.filename);
+    if (std::max(name, file) > OP_MAX_NAME_LENGTH) return ENAMETOOLONG;
+    total += name + file;
+    if (total > OP_MAX_TEXT_SIZE) return E2BIG;
+    longest_file = std::max<uint64_t>(longest_file, file);
   }
-  return 0;
+  return longest_file != 0 && function.range_count > OP_MAX_TEXT_SIZE / longest_file ? E2BIG : 0;
 }
 
 int check_depth(const op_function& function) {
@@ -73,16 +81,21 @@ int check_unwind_table(const op_unwind_table& table) {
 int check_lines(const debug_line_info* lines, size_t count) {
   if (const int error = check_array(lines, count)) return error;
   const char* checked = nullptr;
+  size_t length = 0;
+  uint64_t total = 0;
   for (const debug_line_info& line : std::span(lines, count)) {
-    if (line.filename != checked && too_long(line.filename)) return ENAMETOOLONG;
+    if (line.filename != checked) length = length_of(line.filename);
     checked = line.filename;
+    if (length > OP_MAX_NAME_LENGTH) return ENAMETOOLONG;
+    total += length;
+    if (total > OP_MAX_TEXT_SIZE) return E2BIG;
   }
   return 0;
 }
 
 int check_function(const op_function& function) {
   if (function.name == nullptr || function.kind > OP_CODE_STUB) return EINVAL;
-  if (too_long(function.name)) return ENAMETOOLONG;
+  if (length_of(function.name) > OP_MAX_NAME_LENGTH) return ENAMETOOLONG;
   if (function.code_size > OP_MAX_CODE_SIZE) return E2BIG;
   if (function.vma > UINT64_MAX - function.code_size) return EINVAL;
   int error = check_lines(function.lines, function.line_count);

@@ -449,6 +449,36 @@ TEST_CASE("many threads race code, lines, moves and unloads") {
   CHECK(agent.dump().closes == 1);
 }
 
+TEST_CASE("repeats of a long name are refused before they fill memory") {
+  const TestAgent agent;
+  const std::string text(OP_MAX_NAME_LENGTH, 'x');
+  const uint32_t count = OP_MAX_TEXT_SIZE / OP_MAX_NAME_LENGTH + 1;
+  std::vector<op_method> methods(1, {"m", text.c_str()});
+  const op_inline_frame frame{0, 1, OP_NO_CALLER};
+  std::vector<op_inline_range> ranges(1, {0, 1, 0});
+  std::vector<debug_line_info> lines;
+  SECTION("in methods") {
+    methods.assign(count, {text.c_str(), nullptr});
+  }
+  SECTION("in ranges") {
+    for (uint32_t i = 1; i < count; ++i) ranges.push_back({i, i + 1, 0});
+  }
+  SECTION("in lines") {
+    lines.assign(count, {0x1000, 1, text.c_str()});
+  }
+  op_function function = function_at("f", 0x1000, count);
+  function.methods = methods.data();
+  function.method_count = methods.size();
+  function.frames = &frame;
+  function.frame_count = 1;
+  function.ranges = ranges.data();
+  function.range_count = ranges.size();
+  function.lines = lines.data();
+  function.line_count = lines.size();
+  CHECK(outcome(op_write_function(agent, &function)) == E2BIG);
+  CHECK(agent.dump().functions.empty());
+}
+
 TEST_CASE("the address map agrees with std::map") {
   std::mt19937_64 random(GENERATE(1, 2, 3));
   jitagent::opagent::AddressMap<uint64_t> map;
