@@ -42,6 +42,8 @@ void read_call_chain(const perf_data::Sample& sample, CallChain& chain) {
       interrupted = true;
       continue;
     }
+    // A frame pointer that loops may repeat a zero up to the limit. That is no depth.
+    if (word == 0 && i > 0 && sample.callchain[i - 1] == 0) continue;
     // The chain starts with the sampled address again, or with a less precise one.
     const bool is_leaf = chain.recorded_depth++ == 0 && mode == sample.mode;
     if (!is_leaf && word != 0) {

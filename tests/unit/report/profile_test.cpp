@@ -249,11 +249,12 @@ TEST_CASE_METHOD(Scene, "a frame pointer that loops is neither recursion nor a c
     chain.resize(128, caller);
     recording.sample(time, 7, kHeap, chain);
   };
+  add_chain_of(8, 0);
   add_chain_of(9, 0x42);
-  CHECK(stacks() == Names{"[unknown];code"});
+  CHECK(stacks() == Names{"code", "[unknown];code"});
   CHECK(warnings().empty());
   add_chain_of(10, kHeap + 4);
-  CHECK(std::ranges::count(stacks().at(1), ';') == 126);
+  CHECK(std::ranges::count(stacks().at(2), ';') == 126);
   CHECK(warnings() == Names{"stacks_cut"});
 }
 
