@@ -22,6 +22,7 @@ class Module {
  public:
   Module(const Runtime& runtime, ModuleId id, ModuleInfo info, bool verbose);
 
+  ModuleId id() const { return id_; }
   bool collectible() const { return (info_.flags & kModuleCollectible) != 0; }
   std::string_view file_name() const;
 

@@ -106,24 +106,30 @@ size_t take_arity(std::string& name) {
   return arity;
 }
 
-// A nested type has the arguments of the types around it before its own.
+// A nested type has the arguments of the types around it before its own. Takes those it uses.
+void append_type(std::string& out, const Module& module, Token token,
+                 std::span<const std::string>& arguments, int level) {
+  std::optional<TypeRecord> record = module.type(token);
+  if (!record) record = TypeRecord{kUnknown};
+  if (record->enclosing != 0 && level + 1 < kMaxDepth) {
+    append_type(out, module, record->enclosing, arguments, level + 1);
+    out += '.';
+  }
+  const size_t arity = take_arity(record->name);
+  const size_t own = level == 0 ? arguments.size() : std::min(arity, arguments.size());
+  if (out.empty()) {
+    out = std::move(record->name);
+  } else {
+    out += record->name;
+  }
+  if (own != 0) out += in_angle_brackets(arguments.first(own));
+  arguments = arguments.subspan(own);
+}
+
 std::string instantiated(const Module& module, Token token,
                          std::span<const std::string> arguments) {
-  TypeNames nesting;
-  do {
-    TypeRecord record = module.type(token).value_or(TypeRecord{kUnknown});
-    nesting.push_back(std::move(record.name));
-    token = record.enclosing;
-  } while (token != 0 && nesting.size() < kMaxDepth);
-
   std::string name;
-  for (size_t level = nesting.size(); level-- > 0;) {
-    const size_t arity = take_arity(nesting[level]);
-    const size_t own = level == 0 ? arguments.size() : std::min(arity, arguments.size());
-    name += nesting[level] + in_angle_brackets(arguments.first(own));
-    if (level != 0) name += '.';
-    arguments = arguments.subspan(own);
-  }
+  append_type(name, module, token, arguments, 0);
   return name;
 }
 
@@ -180,6 +186,7 @@ class Describer {
 
  private:
   std::shared_ptr<Module> use_module(ModuleId id) {
+    if (module_ && id == module_->id()) return module_;
     std::shared_ptr<Module> module = modules_.find(id);
     std::vector<ModuleId>& seen = description_.collectible_modules;
     if (module->collectible() && std::count(seen.begin(), seen.end(), id) == 0) seen.push_back(id);

@@ -238,9 +238,11 @@ std::optional<TypeRecord> Metadata::type(uint32_t token) const {
   } else {
     return std::nullopt;
   }
-  type.name = text(cell(table, row, kTypeNamespaceColumn));
-  if (!type.name.empty()) type.name += '.';
-  type.name += text(cell(table, row, kTypeNameColumn));
+  const std::string_view space = text(cell(table, row, kTypeNamespaceColumn));
+  const std::string_view name = text(cell(table, row, kTypeNameColumn));
+  type.name.reserve(space.size() + 1 + name.size());
+  if (!space.empty()) type.name.append(space).push_back('.');
+  type.name += name;
   return type;
 }
 
