@@ -13,6 +13,8 @@ add_custom_command(OUTPUT page.cpp
   DEPENDS ${scripts} page/page.html page/page.css page/embed.cmake
   COMMENT "Embedding the flame graph page"
   VERBATIM)
+# clang-tidy reads the other files as one, with nothing built.
+set_property(SOURCE ${CMAKE_CURRENT_BINARY_DIR}/page.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 
 jitagent_tool_library(export
   SOURCES encoders.cpp export.cpp firefox.cpp firefox/profile_builder.cpp firefox/profile_writer.cpp

@@ -13,7 +13,7 @@ namespace {
 using namespace jvmti::unwind;
 
 // The caller's rsp, the return address and the caller's rbp.
-const std::string kAfterCall = "rsp+8 [rsp+0] rbp+0";
+const std::string kAfterCallText = "rsp+8 [rsp+0] rbp+0";
 const std::string kRbpFrame = "rbp+16 [rbp+8] [rbp+0]";
 const std::string kInterpreterFrame = "[rbp-8] [rbp+8] [rbp+0]";
 
@@ -103,7 +103,7 @@ TEST_CASE("a method has no frame at its entry and its returns, and all of it at 
     if (method.kind != OP_CODE_COMPILED) continue;
     CAPTURE(jdk, method.name);
     const Rules rules = method.rules();
-    CHECK(rule_at(rules, 0) == kAfterCall);
+    CHECK(rule_at(rules, 0) == kAfterCallText);
     const size_t prologue = method.index_of("sub rsp,");
     const std::string body = prologue > 0 && method.instructions[prologue - 1].text == "mov rbp,rsp"
                                  ? kRbpFrame
@@ -113,8 +113,8 @@ TEST_CASE("a method has no frame at its entry and its returns, and all of it at 
     for (size_t i = prologue; i < method.instructions.size(); ++i) {
       const auto& [offset, length, text] = method.instructions[i];
       CAPTURE(offset, text);
-      if (text == "ret") CHECK(rule_at(rules, offset) == kAfterCall);
-      if (text == "pop rbp") CHECK(rule_at(rules, offset + length) == kAfterCall);
+      if (text == "ret") CHECK(rule_at(rules, offset) == kAfterCallText);
+      if (text == "pop rbp") CHECK(rule_at(rules, offset + length) == kAfterCallText);
       if (!text.starts_with("call")) continue;
       const std::string at_call = rule_at(rules, offset + length - 1);
       if (!may_use_rbp || at_call != kRbpFrame) CHECK(at_call == body);
@@ -126,7 +126,7 @@ TEST_CASE("a prologue and an epilogue change the rule with each instruction") {
   const CapturedCode& method = captured_code(GENERATE(from_range(kCapturedJdks)), "c1Passes");
   const size_t push = method.index_of("push rbp");
   const size_t pop = method.index_of("pop rbp");
-  CHECK(rule_before(method, push) == kAfterCall);
+  CHECK(rule_before(method, push) == kAfterCallText);
   CHECK(rule_before(method, push + 1) == rsp_frame(16));
   CHECK(rule_before(method, push + 2) == rsp_frame(frame_size(method)));
   CHECK(rule_before(method, pop - 1) == rsp_frame(frame_size(method)));
@@ -137,7 +137,7 @@ TEST_CASE("out-of-line code has the frame of the place that leads to it") {
   const CapturedCode& method = captured_code(GENERATE(17, 21, 25), "c1StackArguments");
   // The poll at the return is taken with the frame gone.
   const std::string& poll = method.instructions[method.index_of("ja ")].text;
-  CHECK(rule_at(method.rules(), std::stoul(poll.substr(3), nullptr, 16)) == kAfterCall);
+  CHECK(rule_at(method.rules(), std::stoul(poll.substr(3), nullptr, 16)) == kAfterCallText);
   // The static call stub adds a return address, but no frame of its own.
   CHECK(rule_before(method, method.index_of("movabs rbx,", method.index_of("hlt") - 1)) ==
         rsp_frame(frame_size(method) + 8));
@@ -164,7 +164,7 @@ TEST_CASE("a method whose entry was patched keeps its rules") {
   std::copy_n(from_hex("e9 00 00 00 f0").begin(), 5, method.bytes.begin() + entry);
 
   const Rules after = method.rules();
-  CHECK(rule_at(after, entry) == kAfterCall);
+  CHECK(rule_at(after, entry) == kAfterCallText);
   for (size_t offset = entry + 7; offset < method.bytes.size(); ++offset) {
     REQUIRE(rule_at(after, offset) == rule_at(before, offset));
   }
@@ -213,9 +213,9 @@ TEST_CASE("stubs are traced from the way they are entered") {
     return rule_before(stub, stub.index_of(instruction));
   };
   CHECK(rule_at_first("call_stub", "call") == kRbpFrame);
-  CHECK(rule_at_first("call_stub", "ret") == kAfterCall);
+  CHECK(rule_at_first("call_stub", "ret") == kAfterCallText);
   CHECK(rule_at_first("arraycopy", "leave") == kRbpFrame);
-  CHECK(rule_at_first("itable stub", "jmp QWORD") == kAfterCall);
+  CHECK(rule_at_first("itable stub", "jmp QWORD") == kAfterCallText);
   const CapturedCode& pushing = captured_code(jdk, "slow_subtype_check");
   CHECK(rule_before(pushing, pushing.index_of("push") + 2) == "rsp+24 [rsp+16] rbp+0");
   CHECK(rule_at_first("_linkToStatic", "push") == "r13+0 rax+0 rbp+0");
@@ -253,7 +253,7 @@ TEST_CASE("dead code does not spoil the paths that it joins") {
 TEST_CASE("rules end where the way to the caller is lost") {
   // nop; sub rsp, rax; call rbx; hlt
   const Rules rules = rules_of(OP_CODE_STUB, "90 48 2b e0 ff d3 f4");
-  CHECK(rule_at(rules, 1) == kAfterCall);
+  CHECK(rule_at(rules, 1) == kAfterCallText);
   CHECK(rule_at(rules, 4) == "? ? ?");
 }
 

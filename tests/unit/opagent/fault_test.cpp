@@ -20,15 +20,15 @@ namespace fs = std::filesystem;
 
 namespace {
 
-const char kCode[300] = "code";
+const char kLongCode[300] = "code";
 
 int write_at(op_agent_t agent, const char* name, uint64_t vma) {
-  return outcome(op_write_native_code(agent, name, vma, kCode, sizeof kCode));
+  return outcome(op_write_native_code(agent, name, vma, kLongCode, sizeof kLongCode));
 }
 
 int send_line(op_agent_t agent, uint64_t vma, const char* file) {
   const debug_line_info line{vma, 7, file};
-  return outcome(op_write_debug_line_info(agent, kCode, 1, &line));
+  return outcome(op_write_debug_line_info(agent, kLongCode, 1, &line));
 }
 
 int open_error(const std::string& directory, op_format format) {
@@ -88,7 +88,7 @@ TEST_CASE("short writes are completed") {
   g_longest_write = -1;
   CHECK(error + line_error == 0);
   REQUIRE(agent.dump().names() == "f");
-  CHECK(agent.dump().functions[0].code == std::string(kCode, sizeof kCode));
+  CHECK(agent.dump().functions[0].code == std::string(kLongCode, sizeof kLongCode));
 }
 
 TEST_CASE("the cap holds, with room to report the loss and to close") {
@@ -228,8 +228,8 @@ TEST_CASE("each allocation may fail") {
   const op_method method{"f", "a.c"};
   const op_inline_frame frame{0, 1, OP_NO_CALLER};
   const op_inline_range range{0, 8, 0};
-  op_function function = function_at("f", 0x1000, sizeof kCode);
-  function.code = kCode;
+  op_function function = function_at("f", 0x1000, sizeof kLongCode);
+  function.code = kLongCode;
   function.methods = &method;
   function.frames = &frame;
   function.ranges = &range;
@@ -291,7 +291,7 @@ TEST_CASE("a forked child gets its own dump with the code it inherited") {
   CHECK(dump.functions[0].lines.starts_with("0 a.c:7"));
   CHECK(dump.functions[0].pid == dump.functions[3].pid);
   CHECK(dump.functions[1].lines.empty());
-  CHECK(dump.functions[1].code == std::string(kCode, sizeof kCode));
+  CHECK(dump.functions[1].code == std::string(kLongCode, sizeof kLongCode));
 }
 
 TEST_CASE("fork does not deadlock while another thread writes") {
@@ -299,7 +299,7 @@ TEST_CASE("fork does not deadlock while another thread writes") {
   std::atomic<bool> done = false;
   std::thread writer([&] {
     while (!done) {
-      op_write_native_code(agent, "parent", 0x1000, kCode, 8);
+      op_write_native_code(agent, "parent", 0x1000, kLongCode, 8);
       std::this_thread::yield();
     }
   });
