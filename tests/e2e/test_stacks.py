@@ -186,12 +186,17 @@ def test_tables_survive_the_reuse_of_addresses(perf, jdk, compile_java):
     assert sum(any(a.address < b.address + b.size and b.address < a.address + a.size for a in bodies[:i])
                for i, b in enumerate(bodies)) >= 15
     perf.inject()
-    samples = [s for s in perf.samples() if s.stack and " Phase" in s.stack[0].symbol]
-    assert len(samples) >= 100
-    assert sum(map(reaches_root, samples)) >= 0.98 * len(samples)
-    for sample in filter(reaches_root, samples):
+    in_perf, in_jitagent = ([s for s in samples if s.stack and re.search(r" Phase\d", s.stack[0].symbol)]
+                            for samples in (perf.samples(), exported_samples(perf, "--no-inline")))
+    assert len(in_perf) == len(in_jitagent) >= 100
+
+    def is_whole(sample):
         # Below the phase come Cpu.burn, Churn.main and the call stub.
-        assert [frame.generated for frame in sample.stack[:5]] == [True] * 4 + [False], describe([sample])
+        return reaches_root(sample) and sample.stack[3].symbol == "call_stub"
+
+    assert all(map(is_whole, in_jitagent)), describe([s for s in in_jitagent if not is_whole(s)])
+    # perf may apply the rule that it has cached for an address's previous owner.
+    assert sum(map(is_whole, in_perf)) >= 0.98 * len(in_perf), describe([s for s in in_perf if not is_whole(s)])
 
 
 def test_a_virtual_thread_shows_the_frames_that_are_on_its_carrier(perf, compile_java):

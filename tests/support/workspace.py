@@ -43,6 +43,13 @@ class Sample:
     stack: list[Frame]  # leaf first
 
 
+def _detach_from_runner() -> None:
+    os.setpgrp()
+    # nohup and background jobs ignore these, and children would inherit that.
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        signal.signal(number, signal.SIG_DFL)
+
+
 class Workspace:
     """Commands run in `path`, with their own HOME, and write their dumps below it."""
 
@@ -69,7 +76,7 @@ class Workspace:
         pipe = subprocess.PIPE
         with subprocess.Popen(
             [str(word) for word in command], cwd=self.path, env=self.env | dict(env or {}), stdin=pipe,
-            stdout=pipe, stderr=pipe, encoding="utf-8", errors="replace", preexec_fn=os.setpgrp,
+            stdout=pipe, stderr=pipe, encoding="utf-8", errors="replace", preexec_fn=_detach_from_runner,
         ) as process:
             try:
                 yield process
