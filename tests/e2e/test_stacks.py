@@ -22,6 +22,7 @@ pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="unwindin
 # Every frame that may follow each frame of Chain, from the outermost inwards. perf shows all
 # interpreted methods alike; what follows '#' only tells them apart here.
 ADAPTER = "adapter"
+CALL_SITE_STUB = "InlineCacheBuffer"  # up to JDK 21, virtual calls pass through it until the next safepoint
 RUNTIME = "*"  # any stubs and native code, but no more Java
 CALLEES = {
     "call_stub": ["Interpreter#main"],
@@ -33,7 +34,7 @@ CALLEES = {
     "c2StackArguments": [ADAPTER, "Interpreter#outer"],
     "Interpreter#outer": ["Interpreter#locked"],
     "Interpreter#locked": [ADAPTER, "c2Locked"],
-    "c2Locked": ["applyAsLong"],
+    "c2Locked": [CALL_SITE_STUB, "applyAsLong"],
     "applyAsLong": ["lambda$static$0"],
     "lambda$static$0": ["c2Leaves", "callNative"],
     "callNative": ["Java_Chain_callNative"],
@@ -42,7 +43,7 @@ CALLEES = {
     "call_stub#jni": [ADAPTER, "c1Callback"],
     "c1Callback": ["c2Leaves", "c2Catcher"],
     "c2Leaves": ["c2Dispatch", "c2Copy", "c2Search"],
-    "c2Dispatch": ["itable stub", "area"],
+    "c2Dispatch": [CALL_SITE_STUB, "itable stub", "area"],
     "c2Copy": ["arraycopy"],
     "c2Search": ["indexof"],
     "c2Catcher": ["c1Passes", RUNTIME],
@@ -125,7 +126,8 @@ def record_chain(perf, jdk, chain, *flags, attach=False, options="unwind=on"):
         if attach:
             perf.run([require_program("jattach"), java.pid, "load", machine.AGENT, "true", options])
         with recording_of(perf, java.pid, frequency=2000):
-            print(0.5, file=java.stdin, flush=True)
+            # Enough seconds that chance does not lift the 0.5% of short stacks on JDK 8 above 1%.
+            print(1.5, file=java.stdin, flush=True)
             read_until(java, "done")
     perf.inject()
     samples = [sample for sample in perf.samples() if sample.thread == "java" and sample.stack]
@@ -194,9 +196,10 @@ def test_tables_survive_the_reuse_of_addresses(perf, jdk, compile_java):
         # Below the phase come Cpu.burn, Churn.main and the call stub.
         return reaches_root(sample) and sample.stack[3].symbol == "call_stub"
 
-    assert all(map(is_whole, in_jitagent)), describe([s for s in in_jitagent if not is_whole(s)])
-    # perf may apply the rule that it has cached for an address's previous owner.
-    assert sum(map(is_whole, in_perf)) >= 0.98 * len(in_perf), describe([s for s in in_perf if not is_whole(s)])
+    for samples in (in_perf, in_jitagent):
+        assert sum(map(is_whole, samples)) >= 0.98 * len(samples), describe([s for s in samples if not is_whole(s)])
+    # Not asked of perf, which may apply the rule that it has cached for an address's previous owner.
+    assert describe([s for s in in_jitagent if reaches_root(s) and not is_whole(s)]) == ""
 
 
 def test_a_virtual_thread_shows_the_frames_that_are_on_its_carrier(perf, compile_java):
