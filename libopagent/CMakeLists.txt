@@ -17,9 +17,9 @@ add_library(opagent_objects OBJECT
   perf_records.cpp
   process.cpp
   settings.cpp
-  unwind/cfi.cpp
-  unwind/placement.cpp
-  unwind/table.cpp
+  cfi/cfi.cpp
+  cfi/placement.cpp
+  cfi/table.cpp
   writer.cpp)
 target_link_libraries(opagent_objects PRIVATE jitagent_wire)
 target_compile_options(opagent_objects PRIVATE -fno-exceptions -fno-rtti -U_GLIBCXX_ASSERTIONS)

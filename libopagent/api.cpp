@@ -4,8 +4,8 @@
 #include <new>
 
 #include "libopagent.h"
+#include "libopagent/cfi/table.h"
 #include "libopagent/function_check.h"
-#include "libopagent/unwind/table.h"
 #include "libopagent/writer.h"
 
 #define OP_EXPORT extern "C" __attribute__((visibility("default")))

@@ -2,8 +2,8 @@
 
 #include <elf.h>
 
+#include "libopagent/cfi/placement.h"
 #include "libopagent/extension_blocks.h"
-#include "libopagent/unwind/placement.h"
 #include "libopagent/wire/perf_jitdump.h"
 
 namespace jitagent::opagent::perf_records {

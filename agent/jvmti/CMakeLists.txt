@@ -15,7 +15,7 @@ if(NOT JITAGENT_JDK_INCLUDE)
           "default-jdk-headless), set JAVA_HOME, or pass -DJITAGENT_BUILD_JVMTI=OFF.")
 endif()
 
-add_subdirectory(unwind)
+add_subdirectory(frames)
 
 # All but the entry points, so that unit tests can link it.
 add_library(jitagent_jvmti_core STATIC
@@ -26,7 +26,7 @@ add_library(jitagent_jvmti_core STATIC
   method_names.cpp)
 target_include_directories(jitagent_jvmti_core SYSTEM PUBLIC ${JITAGENT_JDK_INCLUDE}
                            ${JITAGENT_JDK_INCLUDE}/linux)
-target_link_libraries(jitagent_jvmti_core PUBLIC jitagent_agent_common jitagent_jvmti_unwind)
+target_link_libraries(jitagent_jvmti_core PUBLIC jitagent_agent_common jitagent_jvmti_frames)
 jitagent_in_process(jitagent_jvmti_core)
 
 add_library(jitagent_jvmti SHARED entry_points.cpp first_copy.cpp session.cpp)

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "agent/common/messages.h"
-#include "agent/jvmti/unwind/frame_rules.h"
+#include "agent/jvmti/frames/frame_rules.h"
 
 namespace jitagent::jvmti {
 namespace {
@@ -45,7 +45,7 @@ bool CodeReporter::start(const agent::Options& options) {
   const std::lock_guard lock(mutex_);
   if (!recorder_.start(options)) return false;
   verbose_ = options.verbose;
-  if (options.unwind && !unwind::kSupported) {
+  if (options.unwind && !frames::kSupported) {
     agent::say(
         "unwind=on is not supported on this architecture; for Java stacks run with "
         "-XX:+PreserveFramePointer and use perf record -g");
@@ -60,7 +60,7 @@ void CodeReporter::stop() {
   recorder_.stop();
   live_.clear();
   if (const auto tables = std::exchange(tables_, std::nullopt); tables && verbose_) {
-    const unwind::TableMaker::Counts& counts = tables->counts();
+    const frames::TableMaker::Counts& counts = tables->counts();
     agent::say(
         fmt::format("made {} unwinding tables; {} methods and {} stubs have an unknown shape",
                     counts.tables, counts.unknown_methods, counts.unknown_stubs));

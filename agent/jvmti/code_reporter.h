@@ -7,7 +7,7 @@
 #include <string>
 
 #include "agent/common/recorder.h"
-#include "agent/jvmti/unwind/table_maker.h"
+#include "agent/jvmti/frames/table_maker.h"
 #include "libopagent/address_map.h"
 
 namespace jitagent::jvmti {
@@ -51,7 +51,7 @@ class CodeReporter {
   agent::Recorder& recorder_;
   std::mutex mutex_;
   opagent::AddressMap<Code> live_;
-  std::optional<unwind::TableMaker> tables_;
+  std::optional<frames::TableMaker> tables_;
   bool verbose_ = false;
 };
 

@@ -1,30 +1,30 @@
 // Any bytes as a dump. Once it has opened, nothing may fail any more.
 #include <cstdlib>
 
-#include "tools/dump/source_map.h"
 #include "tools/inspect/check.h"
+#include "tools/jitdump/source_map.h"
 
 namespace jitagent {
 namespace {
 
-void use_function(const dump::Dump& dump, const dump::Function& function) {
+void use_function(const jitdump::Dump& dump, const jitdump::Body& function) {
   if (function.runtime_addr + function.size < function.runtime_addr) std::abort();
   if (function.unload_time < function.load_time) std::abort();
   dump.load_of(function);
   dump.unwinding_of(function);
 
-  const dump::SourceMap source(dump, function);
-  std::vector<dump::SourceFrame> stack;
+  const jitdump::SourceMap source(dump, function);
+  std::vector<jitdump::SourceFrame> stack;
   uint64_t previous_end = 0;
-  for (const dump::LineRange& line : source.lines()) {
+  for (const jitdump::LineRange& line : source.lines()) {
     if (line.begin < previous_end || line.end <= line.begin || line.end > function.size)
       std::abort();
     if (source.line_at(line.begin) != &line) std::abort();
     previous_end = line.end;
   }
-  for (const dump::InlineStacks::Range& range : source.inline_stacks().ranges) {
+  for (const jitdump::InlineStacks::Range& range : source.inline_stacks().ranges) {
     source.stack_at(range.begin, stack);
-    if (stack.empty() || stack.size() > dump::kMaxInlineDepth) std::abort();
+    if (stack.empty() || stack.size() > jitdump::kMaxInlineDepth) std::abort();
   }
 }
 
@@ -33,14 +33,14 @@ void use_function(const dump::Dump& dump, const dump::Function& function) {
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace jitagent;
-  std::optional<dump::Dump> dump;
+  std::optional<jitdump::Dump> dump;
   try {
     dump.emplace(InputFile::from_bytes("fuzz.dump", {data, size}));
   } catch (const Error&) {
     return 0;
   }
   dump->warnings();
-  for (const dump::Function& function : dump->functions()) use_function(*dump, function);
+  for (const jitdump::Body& function : dump->bodies()) use_function(*dump, function);
   inspect::check(*dump);
   return 0;
 }

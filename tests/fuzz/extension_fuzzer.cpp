@@ -1,6 +1,6 @@
 // Any bytes as an extension's blocks, and as inline stacks. What is accepted must be safe to
 // follow.
-#include "tools/dump/extension.h"
+#include "tools/jitdump/extension.h"
 
 #include <cstdlib>
 #include <string>
@@ -8,7 +8,7 @@
 #include "libopagent/wire/extension.h"
 #include "tools/base/error.h"
 
-namespace jitagent::dump {
+namespace jitagent::jitdump {
 namespace {
 
 void try_inline_stacks(ByteReader payload) {
@@ -33,16 +33,17 @@ void try_inline_stacks(ByteReader payload) {
 }
 
 }  // namespace
-}  // namespace jitagent::dump
+}  // namespace jitagent::jitdump
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace jitagent;
-  dump::try_inline_stacks(ByteReader({data, size}));
+  jitdump::try_inline_stacks(ByteReader({data, size}));
 
   const std::string trailer = std::string(wire::extension::kMagic).append(as_text({data, size}));
   try {
-    const dump::Extension extension = dump::read_extension(ByteReader(as_bytes(trailer))).value();
-    if (extension.inline_stacks) dump::try_inline_stacks(*extension.inline_stacks);
+    const jitdump::Extension extension =
+        jitdump::read_extension(ByteReader(as_bytes(trailer))).value();
+    if (extension.inline_stacks) jitdump::try_inline_stacks(*extension.inline_stacks);
   } catch (const Error&) {
     return 0;
   }

@@ -2,14 +2,14 @@
 #include <cstdlib>
 #include <iterator>
 
-#include "agent/jvmti/unwind/frame_rules.h"
+#include "agent/jvmti/frames/frame_rules.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   constexpr const char* kStubs[] = {"stub", "I2C/C2I", "ExceptionBlob", "SafepointBlob", "_linkTo"};
   constexpr uint64_t kVma = 0x7f00'0000'0000;
   for (const op_code_kind kind : {OP_CODE_COMPILED, OP_CODE_INTERPRETER, OP_CODE_STUB}) {
     const char* name = kStubs[size % std::size(kStubs)];
-    const auto rules = jitagent::jvmti::unwind::recognise_frames(kind, name, {data, size});
+    const auto rules = jitagent::jvmti::frames::recognise_frames(kind, name, {data, size});
     std::vector<uint8_t> buffer(OP_UNWIND_BUFFER_SIZE(rules.size()));
     op_unwind_table table{};
     table.size = sizeof table;

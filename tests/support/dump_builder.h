@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "tools/dump/dump.h"
+#include "tools/jitdump/dump.h"
 
 namespace jitagent::test {
 
@@ -26,8 +26,8 @@ inline std::string extension_trailer(const std::string& blocks, uint64_t version
   return "JITAGENT" + leb128({version}) + blocks;
 }
 
-inline dump::Dump open_dump(std::string_view bytes) {
-  return dump::Dump(InputFile::from_bytes("jit-7.dump", as_bytes(bytes)));
+inline jitdump::Dump open_dump(std::string_view bytes) {
+  return jitdump::Dump(InputFile::from_bytes("jit-7.dump", as_bytes(bytes)));
 }
 
 class DumpBuilder {
@@ -103,7 +103,7 @@ class DumpBuilder {
   }
 
   const std::string& bytes() const { return bytes_; }
-  dump::Dump open() const { return open_dump(bytes_); }
+  jitdump::Dump open() const { return open_dump(bytes_); }
 
  private:
   template <typename Number>

@@ -6,24 +6,24 @@
 
 namespace jitagent::attribute {
 
-CodeMap::CodeMap(std::vector<Body> bodies, Limits limits)
+CodeMap::CodeMap(std::vector<Residence> bodies, Limits limits)
     : bodies_(std::move(bodies)), limits_(limits) {
-  std::erase_if(bodies_, [](const Body& body) { return body.begin >= body.end; });
+  std::erase_if(bodies_, [](const Residence& body) { return body.begin >= body.end; });
   std::stable_sort(bodies_.begin(), bodies_.end(),
-                   [](const Body& a, const Body& b) { return a.load_ns < b.load_ns; });
+                   [](const Residence& a, const Residence& b) { return a.load_ns < b.load_ns; });
   mark_overwritten();
   std::vector<Claim> claims;
   claims.reserve(bodies_.size());
-  for (const Body& body : bodies_) claims.push_back({body.begin, body.end, body.load_ns});
+  for (const Residence& body : bodies_) claims.push_back({body.begin, body.end, body.load_ns});
   history_ = AddressHistory(claims);
 }
 
 void CodeMap::mark_overwritten() {
-  std::map<uint64_t, Body*> intact_by_end;  // disjoint
-  for (Body& body : bodies_) {
+  std::map<uint64_t, Residence*> intact_by_end;  // disjoint
+  for (Residence& body : bodies_) {
     auto old = intact_by_end.upper_bound(body.begin);
     if (old != intact_by_end.end()) {
-      const Body& outer = *old->second;
+      const Residence& outer = *old->second;
       const bool inside = outer.begin <= body.begin && body.end <= outer.end &&
                           body.end - body.begin < outer.end - outer.begin;
       if (inside && body.nests && outer.nests && outer.unload_ns > body.load_ns) continue;

@@ -14,7 +14,7 @@ namespace jitagent::attribute {
 inline constexpr uint64_t kLateLoadWindowNs = 1'000'000'000;
 
 // One compiled body at one address. Times are the recording's.
-struct Body {
+struct Residence {
   uint64_t begin = 0;
   uint64_t end = 0;
   uint64_t load_ns = 0;
@@ -40,7 +40,7 @@ struct CodeMatch {
   };
 
   Kind kind = Kind::kNone;
-  const Body* body = nullptr;  // null for kNone and kAmbiguous
+  const Residence* body = nullptr;  // null for kNone and kAmbiguous
 };
 
 class CodeMap {
@@ -53,12 +53,12 @@ class CodeMap {
   };
 
   // Of two bodies with equal load times, the later in the list is the newer.
-  CodeMap(std::vector<Body> bodies, Limits limits);
+  CodeMap(std::vector<Residence> bodies, Limits limits);
 
   CodeMatch find_at(uint64_t address, uint64_t time_ns, Validity& validity) const;
 
   // In the order of loading.
-  const std::vector<Body>& bodies() const { return bodies_; }
+  const std::vector<Residence>& bodies() const { return bodies_; }
 
   // For each body that ever shared addresses with others: its percentage of the lifetimes of all
   // those, counted up to `end_ns`.
@@ -70,7 +70,7 @@ class CodeMap {
   bool may_be_predecessors(uint32_t index, uint64_t address, uint64_t time_ns,
                            Validity& validity) const;
 
-  std::vector<Body> bodies_;
+  std::vector<Residence> bodies_;
   Limits limits_;
   AddressHistory history_;
 };

@@ -46,7 +46,7 @@ std::optional<int32_t> pid_in_name(std::string_view path, std::string_view prefi
 
 // A dump from another run can have the same name: pids are reused, and in containers always.
 bool fits_lifetime(const JitDump& dump, const Process& process, uint64_t recording_end_ns) {
-  const std::vector<Body>& bodies = dump.code().bodies();
+  const std::vector<Residence>& bodies = dump.code().bodies();
   if (!dump.clock().is_known() || bodies.empty()) return true;
   const uint64_t end_ns =
       std::min(process.end_ns, saturating_add(recording_end_ns, kLateLoadWindowNs));
@@ -56,8 +56,8 @@ bool fits_lifetime(const JitDump& dump, const Process& process, uint64_t recordi
 
 // For a process older than the recording, times rule out no earlier run. Addresses mostly do.
 bool fits_mappings(const JitDump& dump, const Process& process, uint64_t recording_end_ns) {
-  const std::vector<Body>& bodies = dump.code().bodies();
-  const auto newest = std::find_if(bodies.rbegin(), bodies.rend(), [&](const Body& body) {
+  const std::vector<Residence>& bodies = dump.code().bodies();
+  const auto newest = std::find_if(bodies.rbegin(), bodies.rend(), [&](const Residence& body) {
     return body.load_ns <= recording_end_ns;
   });
   Validity unused;
@@ -67,7 +67,7 @@ bool fits_mappings(const JitDump& dump, const Process& process, uint64_t recordi
 // How far the making of the dump lies from a time; kNever when it does not tell.
 uint64_t gap_ns(const JitDump& dump, uint64_t time_ns) {
   if (!dump.clock().is_known() || dump.code().bodies().empty()) return kNever;
-  const dump::Header& header = dump.dump().header();
+  const jitdump::Header& header = dump.dump().header();
   const uint64_t made_ns = header.written_by_v8 ? dump.code().bodies().front().load_ns
                                                 : dump.clock().to_recording_ns(header.timestamp);
   return std::max(made_ns, time_ns) - std::min(made_ns, time_ns);
@@ -134,7 +134,7 @@ void DumpFinder::find_shared(const Process& process, ProcessDumps& found) {
       if (!dump->is_shared_with(process.pid)) continue;
       try {
         childrens_dumps_.push_back(
-            std::make_unique<JitDump>(dump::Dump(InputFile::open_regular(dump->dump().path())),
+            std::make_unique<JitDump>(jitdump::Dump(InputFile::open_regular(dump->dump().path())),
                                       metadata_, std::min(process.end_ns, end_ns_), process.pid));
         found.dumps.push_back(childrens_dumps_.back().get());
       } catch (const Error& error) {
@@ -269,7 +269,7 @@ JitDump* DumpFinder::open(const std::string& path, const Process& process) {
   std::unique_ptr<JitDump>& known = dumps_by_inode_[{status.st_dev, status.st_ino}];
   std::unique_ptr<JitDump> opened;
   if (!known) {
-    opened = std::make_unique<JitDump>(dump::Dump(InputFile::open_regular(path)), metadata_,
+    opened = std::make_unique<JitDump>(jitdump::Dump(InputFile::open_regular(path)), metadata_,
                                        std::min(process.end_ns, end_ns_));
   }
   if (!fits_lifetime(known ? *known : *opened, process, end_ns_)) {

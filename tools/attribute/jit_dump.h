@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "tools/attribute/code_map.h"
-#include "tools/dump/dump.h"
-#include "tools/dump/source_map.h"
+#include "tools/jitdump/dump.h"
+#include "tools/jitdump/source_map.h"
 #include "tools/perf_data/metadata.h"
 
 namespace jitagent::attribute {
@@ -17,7 +17,7 @@ namespace jitagent::attribute {
 // Converts a dump's timestamps.
 class DumpClock {
  public:
-  DumpClock(dump::Clock clock, const perf_data::Metadata& metadata);
+  DumpClock(jitdump::Clock clock, const perf_data::Metadata& metadata);
 
   // Without a common clock, all code counts as loaded at time 0 and never unloaded.
   bool is_known() const { return known_; }
@@ -25,7 +25,7 @@ class DumpClock {
   uint64_t to_recording_ns(uint64_t timestamp) const;
 
  private:
-  dump::Clock clock_;
+  jitdump::Clock clock_;
   const perf_data::Metadata& metadata_;
   bool known_ = false;
 };
@@ -34,10 +34,10 @@ class JitDump {
  public:
   // `end_ns` is when its process or the recording ended. Of a dump that several processes wrote to,
   // only the loads of one count: of `child_pid`, else of the one that made it.
-  JitDump(dump::Dump dump, const perf_data::Metadata& metadata, uint64_t end_ns,
+  JitDump(jitdump::Dump dump, const perf_data::Metadata& metadata, uint64_t end_ns,
           std::optional<uint32_t> child_pid = std::nullopt);
 
-  const dump::Dump& dump() const { return dump_; }
+  const jitdump::Dump& dump() const { return dump_; }
   const DumpClock& clock() const { return clock_; }
   const CodeMap& code() const { return code_; }
   uint64_t trusted_until_ns() const { return trusted_until_ns_; }
@@ -46,26 +46,26 @@ class JitDump {
   bool is_shared_with(uint32_t pid) const { return writers_.size() > 1 && writers_.contains(pid); }
   bool has_lines() const { return has_lines_; }
 
-  const dump::Function& function_of(const Body& body) const {
-    return dump_.functions()[body.function];
+  const jitdump::Body& function_of(const Residence& body) const {
+    return dump_.bodies()[body.function];
   }
 
-  dump::CodeKind kind_of(const Body& body);
-  const dump::SourceMap& source_of(const Body& body);
+  jitdump::CodeKind kind_of(const Residence& body);
+  const jitdump::SourceMap& source_of(const Residence& body);
 
   // OProfile's "~n" and "%n", or nothing.
-  const std::string& suffix_of(const Body& body);
+  const std::string& suffix_of(const Residence& body);
 
  private:
   // Worked out on first use: both need pages of the dump that may have left memory.
   struct Details {
-    std::optional<dump::CodeKind> kind;
-    std::unique_ptr<dump::SourceMap> source;
+    std::optional<jitdump::CodeKind> kind;
+    std::unique_ptr<jitdump::SourceMap> source;
   };
 
   void make_suffixes();
 
-  dump::Dump dump_;
+  jitdump::Dump dump_;
   DumpClock clock_;
   uint64_t end_ns_;
   uint64_t trusted_until_ns_;

@@ -56,7 +56,7 @@ struct Location {
   Doubt doubt = Doubt::kNone;
   const Process* process = nullptr;  // that wrote the dump or map: an ancestor for inherited code
   JitDump* dump = nullptr;
-  const Body* body = nullptr;
+  const Residence* body = nullptr;
   const PerfMap* perf_map = nullptr;
   const Mapping* mapping = nullptr;
   symbols::NativeImage* image = nullptr;

@@ -55,7 +55,7 @@ class ExportCommand : public Command {
     exporter::check_output(format, path, options_);
 
     exporter::prepare_load(format, load_);
-    const profile::Profile profile = profile::load(load_);
+    const profile::Profile profile = attribute::load(load_);
     profile::print_warnings(profile.diagnosis);
     if (profile.samples.empty()) {
       throw Error(fmt::format("{} holds no samples to export", load_.input),
@@ -93,7 +93,7 @@ class ExportCommand : public Command {
     refuse_to_overwrite_input(load_, path);
   }
 
-  profile::LoadOptions load_;
+  attribute::LoadOptions load_;
   exporter::Options options_;
   std::optional<std::string> output_;
   std::string format_name_;

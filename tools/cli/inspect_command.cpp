@@ -34,7 +34,7 @@ class InspectCommand : public Command {
     if (code_ && !pattern_) throw UsageError("--code needs --show");
     if (functions_ && pattern_) throw UsageError("--functions and --show exclude each other");
 
-    const dump::Dump dump(InputFile::open(path_, dump::check_magic));
+    const jitdump::Dump dump(InputFile::open(path_, jitdump::check_magic));
     if (!check_) {
       for (const Error& warning : dump.warnings()) print_warning(warning.what(), warning.cure());
     }
@@ -57,7 +57,7 @@ class InspectCommand : public Command {
     return code_ ? inspect::Depth::kCode : inspect::Depth::kSource;
   }
 
-  void print_text(const dump::Dump& dump, OutputFile& out) const {
+  void print_text(const jitdump::Dump& dump, OutputFile& out) const {
     if (!records_ && !chosen_ && !check_) inspect::print_summary(dump, out);
     if (records_) inspect::print_records(dump, out);
     if (records_ && chosen_) out.put('\n');
@@ -66,7 +66,7 @@ class InspectCommand : public Command {
     if (check_) inspect::print_findings(findings_, out);
   }
 
-  void write_json(const dump::Dump& dump, OutputFile& out) const {
+  void write_json(const jitdump::Dump& dump, OutputFile& out) const {
     JsonWriter json(out);
     json.begin_object();
     inspect::write_summary(dump, json);

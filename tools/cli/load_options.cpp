@@ -16,13 +16,13 @@ bool is_same_file(const std::string& a, const std::string& b) {
 
 }  // namespace
 
-void refuse_to_overwrite_input(const profile::LoadOptions& options, const std::string& output) {
+void refuse_to_overwrite_input(const attribute::LoadOptions& options, const std::string& output) {
   if (is_same_file(options.input, output)) {
     throw UsageError(output + " is the recording itself", "Choose another output.");
   }
 }
 
-void add_load_options(Syntax& syntax, profile::LoadOptions& options) {
+void add_load_options(Syntax& syntax, attribute::LoadOptions& options) {
   syntax.value("-i,--input", "FILE", options.input,
                "The recording, or - for standard input (default: perf.data)");
   syntax.value("--jit-dir", "DIR", options.jit_dirs, "Also look for dumps here; may be repeated");

@@ -146,11 +146,11 @@ class RecordCommand : public Command {
   }
 
   profile::Profile load(const record::WorkDir& work, exporter::Format format) const {
-    profile::LoadOptions options;
+    attribute::LoadOptions options;
     options.input = work.perf_data();
     if (target_ && !target_->shares_our_files()) options.symfs = target_->root();
     exporter::prepare_load(format, options);
-    profile::Profile profile = profile::load(options);
+    profile::Profile profile = attribute::load(options);
     // perf's own command line does not name the program, which is our child.
     if (!target_) profile.command_line = "jitagent record -- " + record::join(command_, " ");
     return profile;

@@ -55,7 +55,7 @@ class ReportCommand : public Command {
     load_.native_lines = by_line;
     load_.call_stacks = options_.by != Grouping::kThread && options_.by != Grouping::kProcess;
     load_.code_events = false;
-    const profile::Profile profile = profile::load(load_);
+    const profile::Profile profile = attribute::load(load_);
 
     (json_ ? report::write_json : report::write_text)(profile, options_, out);
     out.commit();
@@ -64,7 +64,7 @@ class ReportCommand : public Command {
   }
 
  private:
-  profile::LoadOptions load_;
+  attribute::LoadOptions load_;
   report::Options options_;
   std::string by_ = "symbol";
   std::string sort_ = "self";

@@ -85,7 +85,7 @@ std::string viewing_hint(Format format, const std::string& path) {
   return "Give it to flamegraph.pl, inferno or speedscope.";
 }
 
-void prepare_load(Format format, profile::LoadOptions& load) {
+void prepare_load(Format format, attribute::LoadOptions& load) {
   load.detail = traits_of(format).detail;
   load.one_event = true;
   load.call_stacks = true;
@@ -105,7 +105,7 @@ void check_output(Format format, const std::string& path, const Options& options
   }
 }
 
-bool warn_of_other_events(const profile::Profile& profile, const profile::LoadOptions& load) {
+bool warn_of_other_events(const profile::Profile& profile, const attribute::LoadOptions& load) {
   const std::vector<profile::Reason>& reasons = profile.diagnosis.skipped_reasons;
   const auto others = std::find_if(reasons.begin(), reasons.end(),
                                    [](auto& reason) { return reason.code == "other_event"; });

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tools/profile/load.h"
+#include "tools/attribute/load.h"
 
 namespace jitagent::exporter {
 
@@ -34,14 +34,14 @@ struct Options {
 };
 
 // Sets the options that are the caller's to set to what `format` needs, and no more.
-void prepare_load(Format format, profile::LoadOptions& load);
+void prepare_load(Format format, attribute::LoadOptions& load);
 
 // Throws the Errors that write_profile would throw whatever the profile, so that they come early.
 void check_output(Format format, const std::string& path, const Options& options = {});
 
 // Warns if samples of other events were left out, unless one `--event` singled this one out.
 // Returns whether it did.
-bool warn_of_other_events(const profile::Profile& profile, const profile::LoadOptions& load);
+bool warn_of_other_events(const profile::Profile& profile, const attribute::LoadOptions& load);
 
 // `profile` holds samples of one event, or none. `path` appears whole or not at all; "-" is
 // standard output. pprof is always gzipped, the others when `path` ends in ".gz". Throws an Error.

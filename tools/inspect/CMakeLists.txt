@@ -1,3 +1,3 @@
 jitagent_tool_library(inspect
   SOURCES check.cpp function_view.cpp record_view.cpp summary.cpp
-  LIBRARIES jitagent_dump)
+  LIBRARIES jitagent_jitdump)

@@ -7,26 +7,26 @@
 
 #include "libopagent/wire/perf_jitdump.h"
 #include "tools/base/text.h"
-#include "tools/dump/source_map.h"
 #include "tools/inspect/rules.h"
+#include "tools/jitdump/source_map.h"
 
 namespace jitagent::inspect {
 namespace {
 
-using dump::Function;
-using dump::Record;
-using dump::RecordKind;
+using jitdump::Body;
+using jitdump::Record;
+using jitdump::RecordKind;
 
 // As an uptime this is 31 years; as a wall clock it has been passed since 2001.
 constexpr uint64_t kImplausibleUptimeNs = 1'000'000'000'000'000'000;
 
 class Checker {
  public:
-  explicit Checker(const dump::Dump& dump) : dump_(dump), records_(dump.records()) {}
+  explicit Checker(const jitdump::Dump& dump) : dump_(dump), records_(dump.records()) {}
 
   std::vector<Finding> run() {
     check_whole_file();
-    if (dump_.header().format == dump::Format::kPerf) {
+    if (dump_.header().format == jitdump::Format::kPerf) {
       check_header();
       check_records();
       check_functions();
@@ -42,10 +42,10 @@ class Checker {
  private:
   struct Lines {
     uint64_t file_offset;
-    dump::DebugInfo info;
+    jitdump::DebugInfo info;
   };
   struct Mapped {
-    const Function* function;
+    const Body* function;
     uint64_t length;  // with the table
   };
 
@@ -63,9 +63,9 @@ class Checker {
   }
 
   void check_whole_file() {
-    const dump::Contents& contents = dump_.contents();
+    const jitdump::Contents& contents = dump_.contents();
     if (const auto& tear = contents.tear) {
-      report(tear->kind == dump::Tear::Kind::kZeroTail ? rules::kZeroTail : rules::kTorn,
+      report(tear->kind == jitdump::Tear::Kind::kZeroTail ? rules::kZeroTail : rules::kTorn,
              tear->file_offset, "{}", tear->cause);
     }
     if (const auto& damage = contents.first_damage) {
@@ -80,7 +80,7 @@ class Checker {
   }
 
   void check_header() {
-    const dump::Header& header = dump_.header();
+    const jitdump::Header& header = dump_.header();
     const std::string name = dump_.path().substr(dump_.path().rfind('/') + 1);
     if (dump_.file().is_named_file() && name != fmt::format("jit-{}.dump", header.pid)) {
       report(rules::kFileName, 0, "the dump of process {} is called {}", header.pid, name);
@@ -89,7 +89,7 @@ class Checker {
       report(rules::kHeaderFlags, offsetof(wire::perf::FileHeader, flags), "the flags are {:#x}",
              header.flags);
     }
-    if (header.clock == dump::Clock::kCpuCounter) {
+    if (header.clock == jitdump::Clock::kCpuCounter) {
       report(rules::kCpuCounter, offsetof(wire::perf::FileHeader, flags),
              "timestamps are from the CPU's counter");
     }
@@ -118,16 +118,16 @@ class Checker {
       report(rules::kUnknownRecord, record.file_offset, "a record has the id {}", record.id);
     }
     if (record.kind == RecordKind::kDebugInfo) {
-      const dump::DebugInfo info = records_.debug_info(record);
+      const jitdump::DebugInfo info = records_.debug_info(record);
       if (lines_) report_misplaced(*lines_, "another debug_info record");
       lines_.reset();
       if (info.entry_count != 0) lines_ = Lines{record.file_offset, info};
     }
   }
 
-  void check_load(const Record& record, const dump::Load& load) {
+  void check_load(const Record& record, const jitdump::Load& load) {
     const uint64_t at = record.file_offset;
-    if (dump_.header().clock == dump::Clock::kMonotonicNs &&
+    if (dump_.header().clock == jitdump::Clock::kMonotonicNs &&
         record.timestamp >= kImplausibleUptimeNs) {
       report(rules::kWallClock, at, "the timestamp {} is no time since boot", record.timestamp);
     }
@@ -150,8 +150,8 @@ class Checker {
     }
   }
 
-  void check_lines(const Lines& lines, const dump::Load& load) {
-    const dump::DebugInfo& info = lines.info;
+  void check_lines(const Lines& lines, const jitdump::Load& load) {
+    const jitdump::DebugInfo& info = lines.info;
     const uint64_t at = lines.file_offset;
     if (info.code_addr != load.code_addr) return report_misplaced(lines, "other code's load");
     if (!info.sorted) report(rules::kLinesUnsorted, at, "the lines of '{}' go back", load.name);
@@ -176,8 +176,8 @@ class Checker {
   }
 
   void check_functions() {
-    std::map<std::pair<uint32_t, uint64_t>, const Function*> by_index;
-    for (const Function& function : dump_.functions()) {
+    std::map<std::pair<uint32_t, uint64_t>, const Body*> by_index;
+    for (const Body& function : dump_.bodies()) {
       if (function.moved) continue;
       const auto [first, fresh] =
           by_index.try_emplace({function.pid, function.code_index}, &function);
@@ -187,14 +187,14 @@ class Checker {
       }
       check_mapping(function);
       if (!function.has_inline_stacks) continue;
-      if (const dump::SourceMap source(dump_, function); source.damage()) {
+      if (const jitdump::SourceMap source(dump_, function); source.damage()) {
         report(rules::kInlineStacksDamaged, function.debug_info_offset, "{}",
                source.damage()->what());
       }
     }
   }
 
-  void check_mapping(const Function& function) {
+  void check_mapping(const Body& function) {
     const uint64_t begin = function.runtime_addr;
     const auto unwinding = dump_.unwinding_of(function);
     const uint64_t table_size = unwinding ? unwinding->mapped_size : 0;
@@ -216,8 +216,8 @@ class Checker {
     mapped_[begin] = mapped;
   }
 
-  void check_neighbours(const Mapped& lower, const Function& upper) {
-    const Function& owner = *lower.function;
+  void check_neighbours(const Mapped& lower, const Body& upper) {
+    const Body& owner = *lower.function;
     const bool coexist = owner.load_time < upper.unload_time && upper.load_time < owner.unload_time;
     if (coexist && upper.runtime_addr - owner.runtime_addr < lower.length) {
       report(rules::kUnwindingOverlap, owner.unwinding_offset,
@@ -225,8 +225,8 @@ class Checker {
     }
   }
 
-  const dump::Dump& dump_;
-  dump::RecordReader records_;
+  const jitdump::Dump& dump_;
+  jitdump::RecordReader records_;
   std::optional<Lines> lines_;  // what perf would give to the next load
   std::map<uint64_t, Mapped> mapped_;
   std::vector<Finding> findings_;
@@ -238,7 +238,7 @@ std::string_view name_of(Severity severity) {
 
 }  // namespace
 
-std::vector<Finding> check(const dump::Dump& dump) {
+std::vector<Finding> check(const jitdump::Dump& dump) {
   return Checker(dump).run();
 }
 

@@ -8,7 +8,7 @@
 
 #include "tools/base/json_writer.h"
 #include "tools/base/output_file.h"
-#include "tools/dump/dump.h"
+#include "tools/jitdump/dump.h"
 
 namespace jitagent::inspect {
 
@@ -32,7 +32,7 @@ struct Finding {
 };
 
 // One finding per broken rule, problems first.
-std::vector<Finding> check(const dump::Dump& dump);
+std::vector<Finding> check(const jitdump::Dump& dump);
 bool has_problems(const std::vector<Finding>& findings);
 
 void print_findings(const std::vector<Finding>& findings, OutputFile& out);

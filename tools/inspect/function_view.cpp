@@ -2,16 +2,16 @@
 #include <charconv>
 
 #include "tools/base/text.h"
-#include "tools/dump/source_map.h"
 #include "tools/inspect/views.h"
+#include "tools/jitdump/source_map.h"
 
 namespace jitagent::inspect {
 namespace {
 
-using dump::Dump;
-using dump::Function;
-using dump::SourceFrame;
-using dump::SourceMap;
+using jitdump::Body;
+using jitdump::Dump;
+using jitdump::SourceFrame;
+using jitdump::SourceMap;
 
 constexpr size_t kBytesPerRow = 16;
 
@@ -38,8 +38,8 @@ std::string place_text(std::string_view file, uint32_t line) {
                      line == 0 ? "?" : std::to_string(line));
 }
 
-std::string unload_text(const Dump& dump, const Function& function) {
-  return function.unload_time == dump::kNever
+std::string unload_text(const Dump& dump, const Body& function) {
+  return function.unload_time == jitdump::kNever
              ? "-"
              : time_text(dump.header().clock, function.unload_time);
 }
@@ -47,14 +47,14 @@ std::string unload_text(const Dump& dump, const Function& function) {
 void print_list(const Dump& dump, const Functions& functions, OutputFile& out) {
   constexpr std::string_view kRow = "{:>18} {:>8} {:>18} {:>18}  {:<11}  {}\n";
   out.print(kRow, "address", "size", "loaded", "unloaded", "kind", "name");
-  for (const Function* function : functions) {
+  for (const Body* function : functions) {
     out.print(kRow, hex(function->runtime_addr), function->size,
               time_text(dump.header().clock, function->load_time), unload_text(dump, *function),
               name_of(function->kind), printable(function->name));
   }
 }
 
-void print_facts(const Dump& dump, const Function& function, OutputFile& out) {
+void print_facts(const Dump& dump, const Body& function, OutputFile& out) {
   out.print("{}\n", printable(function.name));
   out.print("  Address    {:#x}-{:#x} ({})\n", function.runtime_addr,
             function.runtime_addr + function.size, counted(function.size, "byte"));
@@ -71,7 +71,7 @@ void print_facts(const Dump& dump, const Function& function, OutputFile& out) {
 
 void print_source(const SourceMap& source, OutputFile& out) {
   if (!source.lines().empty()) out.write("  Lines\n");
-  for (const dump::LineRange& line : source.lines()) {
+  for (const jitdump::LineRange& line : source.lines()) {
     out.print("    {}  {}{}\n", range_text(line.begin, line.end), place_text(line.file, line.line),
               line.column == 0 ? "" : fmt::format(":{}", line.column));
   }
@@ -79,7 +79,7 @@ void print_source(const SourceMap& source, OutputFile& out) {
   if (source.damage()) print_warning(source.damage()->what(), "Its inline stacks are left out.");
   if (!source.inline_stacks().ranges.empty()) out.write("  Inline stacks\n");
   std::vector<SourceFrame> stack;
-  for (const dump::InlineStacks::Range& range : source.inline_stacks().ranges) {
+  for (const jitdump::InlineStacks::Range& range : source.inline_stacks().ranges) {
     const std::string label = range_text(range.begin, range.end);
     source.stack_at(range.begin, stack);
     for (size_t depth = 0; depth < stack.size(); ++depth) {
@@ -97,11 +97,11 @@ void print_code(Bytes code, OutputFile& out) {
   }
 }
 
-void write_facts(const Dump& dump, const Function& function, JsonWriter& json) {
+void write_facts(const Dump& dump, const Body& function, JsonWriter& json) {
   json.field("name", function.name).field("address", hex(function.runtime_addr));
   json.field("size", function.size).field("kind", name_of(function.kind));
   json.field("load_time", function.load_time);
-  if (function.unload_time != dump::kNever) json.field("unload_time", function.unload_time);
+  if (function.unload_time != jitdump::kNever) json.field("unload_time", function.unload_time);
   json.field("moved", function.moved).field("offset", function.load_offset);
   json.field("code_index", function.code_index);
   if (const auto unwinding = dump.unwinding_of(function)) {
@@ -111,7 +111,7 @@ void write_facts(const Dump& dump, const Function& function, JsonWriter& json) {
 
 void write_source(const SourceMap& source, JsonWriter& json) {
   json.key("lines").begin_array();
-  for (const dump::LineRange& line : source.lines()) {
+  for (const jitdump::LineRange& line : source.lines()) {
     json.begin_object().field("begin", line.begin).field("end", line.end);
     json.field("file", line.file).field("line", line.line).field("column", line.column);
     json.end_object();
@@ -121,7 +121,7 @@ void write_source(const SourceMap& source, JsonWriter& json) {
   if (source.damage()) json.field("damage", source.damage()->what());
   json.key("inline_stacks").begin_array();
   std::vector<SourceFrame> stack;
-  for (const dump::InlineStacks::Range& range : source.inline_stacks().ranges) {
+  for (const jitdump::InlineStacks::Range& range : source.inline_stacks().ranges) {
     json.begin_object().field("begin", range.begin).field("end", range.end);
     json.key("frames").begin_array();
     source.stack_at(range.begin, stack);
@@ -139,20 +139,19 @@ void write_source(const SourceMap& source, JsonWriter& json) {
 Functions find_functions(const Dump& dump, const std::string& pattern) {
   const std::optional<uint64_t> address = as_address(pattern);
   Functions found;
-  for (const Function& function : dump.functions()) {
+  for (const Body& function : dump.bodies()) {
     const bool matches = (address && *address - function.runtime_addr < function.size) ||
                          function.name.find(pattern) != std::string_view::npos;
     if (matches) found.push_back(&function);
   }
-  std::stable_sort(found.begin(), found.end(), [](const Function* a, const Function* b) {
-    return a->load_time < b->load_time;
-  });
+  std::stable_sort(found.begin(), found.end(),
+                   [](const Body* a, const Body* b) { return a->load_time < b->load_time; });
   return found;
 }
 
 void print_functions(const Dump& dump, const Functions& functions, Depth depth, OutputFile& out) {
   if (depth == Depth::kList) return print_list(dump, functions, out);
-  for (const Function* function : functions) {
+  for (const Body* function : functions) {
     if (function != functions.front()) out.put('\n');
     print_facts(dump, *function, out);
     print_source(SourceMap(dump, *function), out);
@@ -162,7 +161,7 @@ void print_functions(const Dump& dump, const Functions& functions, Depth depth, 
 
 void write_functions(const Dump& dump, const Functions& functions, Depth depth, JsonWriter& json) {
   json.key("functions").begin_array();
-  for (const Function* function : functions) {
+  for (const Body* function : functions) {
     json.begin_object();
     write_facts(dump, *function, json);
     if (depth != Depth::kList) write_source(SourceMap(dump, *function), json);

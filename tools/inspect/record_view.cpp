@@ -6,9 +6,9 @@
 namespace jitagent::inspect {
 namespace {
 
-using dump::Record;
-using dump::RecordKind;
-using dump::RecordReader;
+using jitdump::Record;
+using jitdump::RecordKind;
+using jitdump::RecordReader;
 
 // Named as the format's specification does.
 struct Field {
@@ -17,10 +17,10 @@ struct Field {
 };
 using Fields = std::vector<Field>;
 
-Fields fields_of(const dump::Load& load, dump::Format format) {
+Fields fields_of(const jitdump::Load& load, jitdump::Format format) {
   Fields fields = {
       {"vma", hex(load.vma)}, {"code_addr", hex(load.code_addr)}, {"code_size", load.code_size}};
-  if (format == dump::Format::kPerf) {
+  if (format == jitdump::Format::kPerf) {
     fields.insert(fields.end(),
                   {{"code_index", load.code_index}, {"pid", load.pid}, {"tid", load.tid}});
   }
@@ -29,7 +29,7 @@ Fields fields_of(const dump::Load& load, dump::Format format) {
   return fields;
 }
 
-Fields fields_of(const dump::Move& move) {
+Fields fields_of(const jitdump::Move& move) {
   return {{"old_code_addr", hex(move.old_code_addr)},
           {"new_code_addr", hex(move.new_code_addr)},
           {"code_size", move.code_size},
@@ -38,9 +38,9 @@ Fields fields_of(const dump::Move& move) {
           {"tid", move.tid}};
 }
 
-Fields fields_of(const dump::DebugInfo& info) {
+Fields fields_of(const jitdump::DebugInfo& info) {
   Fields fields = {{"code_addr", hex(info.code_addr)}, {"nr_entry", info.entry_count}};
-  const std::optional<dump::Extension> extension = dump::read_extension(info.trailer);
+  const std::optional<jitdump::Extension> extension = jitdump::read_extension(info.trailer);
   if (!extension) return fields;
   fields.push_back({"extension_version", extension->version});
   if (extension->unloaded_code_index) {
@@ -55,7 +55,7 @@ Fields fields_of(const dump::DebugInfo& info) {
   return fields;
 }
 
-Fields fields_of(const dump::UnwindingInfo& info) {
+Fields fields_of(const jitdump::UnwindingInfo& info) {
   return {{"unwinding_size", uint64_t{info.eh_frame.size() + info.eh_frame_hdr.size()}},
           {"eh_frame_hdr_size", uint64_t{info.eh_frame_hdr.size()}},
           {"mapped_size", info.mapped_size}};
@@ -87,7 +87,7 @@ Fields fields_of(const RecordReader& records, const Record& record) {
 
 }  // namespace
 
-void print_records(const dump::Dump& dump, OutputFile& out) {
+void print_records(const jitdump::Dump& dump, OutputFile& out) {
   out.print("{:>10} {:>8} {:>18}  {:<14}  {}\n", "offset", "size", "time", "kind", "fields");
   RecordReader records = dump.records();
   while (const std::optional<Record> record = records.next()) {
@@ -104,7 +104,7 @@ void print_records(const dump::Dump& dump, OutputFile& out) {
   }
 }
 
-void write_records(const dump::Dump& dump, JsonWriter& json) {
+void write_records(const jitdump::Dump& dump, JsonWriter& json) {
   json.key("records").begin_array();
   RecordReader records = dump.records();
   while (const std::optional<Record> record = records.next()) {

@@ -9,14 +9,14 @@
 namespace jitagent::inspect {
 namespace {
 
-using dump::Clock;
-using dump::CodeKind;
-using dump::Format;
-using dump::RecordKind;
+using jitdump::Clock;
+using jitdump::CodeKind;
+using jitdump::Format;
+using jitdump::RecordKind;
 
 struct Totals {
-  explicit Totals(const dump::Dump& dump) {
-    for (const dump::Function& function : dump.functions()) {
+  explicit Totals(const jitdump::Dump& dump) {
+    for (const jitdump::Body& function : dump.bodies()) {
       first_load = std::min(first_load, function.load_time);
       last_load = std::max(last_load, function.load_time);
       if (function.moved) {
@@ -43,11 +43,11 @@ struct Totals {
   uint64_t last_load = 0;
 };
 
-std::string_view format_name(const dump::Header& header) {
+std::string_view format_name(const jitdump::Header& header) {
   return header.format == Format::kPerf ? "perf" : "oprofile";
 }
 
-std::string_view byte_order(const dump::Header& header) {
+std::string_view byte_order(const jitdump::Header& header) {
   return (std::endian::native == std::endian::little) != header.swapped ? "little" : "big";
 }
 
@@ -56,7 +56,7 @@ std::string_view clock_name(Clock clock) {
   return clock == Clock::kCpuCounter ? "cpu_counter" : "wall_seconds";
 }
 
-std::string machine_name(const dump::Header& header) {
+std::string machine_name(const jitdump::Header& header) {
   if (header.format == Format::kOprofile) return std::string(header.bfd_target);
   constexpr std::pair<uint32_t, const char*> kNames[] = {
       {EM_X86_64, "x86_64"}, {EM_AARCH64, "aarch64"}, {EM_386, "i386"},    {EM_ARM, "arm"},
@@ -68,19 +68,19 @@ std::string machine_name(const dump::Header& header) {
   return fmt::format("ELF machine {}", header.elf_mach);
 }
 
-std::string_view state_name(const dump::Contents& contents) {
+std::string_view state_name(const jitdump::Contents& contents) {
   if (contents.tear) return "torn";
   return contents.close_time ? "closed" : "open";
 }
 
-std::string state_text(const dump::Contents& contents) {
+std::string state_text(const jitdump::Contents& contents) {
   if (contents.tear) return "torn at offset " + hex(contents.tear->file_offset);
   return contents.close_time ? "closed" : "open (its writer is running, or never closed it)";
 }
 
-std::string record_counts_text(const dump::Contents& contents) {
+std::string record_counts_text(const jitdump::Contents& contents) {
   std::string text;
-  for (size_t kind = 0; kind < dump::kRecordKindCount; ++kind) {
+  for (size_t kind = 0; kind < jitdump::kRecordKindCount; ++kind) {
     if (contents.record_counts[kind] == 0) continue;
     text += fmt::format("{}{} {}", text.empty() ? "" : ", ",
                         with_commas(contents.record_counts[kind]), name_of(RecordKind(kind)));
@@ -96,9 +96,9 @@ std::string time_text(Clock clock, uint64_t timestamp) {
   return fmt::format("{}.{:09}", timestamp / kSecondNs, timestamp % kSecondNs);
 }
 
-void print_summary(const dump::Dump& dump, OutputFile& out) {
-  const dump::Header& header = dump.header();
-  const dump::Contents& contents = dump.contents();
+void print_summary(const jitdump::Dump& dump, OutputFile& out) {
+  const jitdump::Header& header = dump.header();
+  const jitdump::Contents& contents = dump.contents();
   const Totals totals(dump);
   const auto row = [&out](std::string_view label, std::string_view value) {
     out.print("{:<22}{}\n", label, printable(value));
@@ -128,9 +128,9 @@ void print_summary(const dump::Dump& dump, OutputFile& out) {
   row("Last load", time_text(header.clock, totals.last_load));
 }
 
-void write_summary(const dump::Dump& dump, JsonWriter& json) {
-  const dump::Header& header = dump.header();
-  const dump::Contents& contents = dump.contents();
+void write_summary(const jitdump::Dump& dump, JsonWriter& json) {
+  const jitdump::Header& header = dump.header();
+  const jitdump::Contents& contents = dump.contents();
   const Totals totals(dump);
 
   json.field("path", dump.path()).field("size", dump.file().bytes().size());
@@ -146,7 +146,7 @@ void write_summary(const dump::Dump& dump, JsonWriter& json) {
   if (contents.tear) json.field("tear_offset", contents.tear->file_offset);
   json.field("extension_version", contents.extension_version);
   json.key("records").begin_object();
-  for (size_t kind = 0; kind < dump::kRecordKindCount; ++kind) {
+  for (size_t kind = 0; kind < jitdump::kRecordKindCount; ++kind) {
     json.field(name_of(RecordKind(kind)), contents.record_counts[kind]);
   }
   json.end_object();

@@ -9,7 +9,7 @@
 
 #include "tools/base/json_writer.h"
 #include "tools/base/output_file.h"
-#include "tools/dump/dump.h"
+#include "tools/jitdump/dump.h"
 
 namespace jitagent::inspect {
 
@@ -19,15 +19,15 @@ inline std::string hex(uint64_t number) {
 }
 
 // Seconds, as `perf script` shows them; a CPU counter stays a count.
-std::string time_text(dump::Clock clock, uint64_t timestamp);
+std::string time_text(jitdump::Clock clock, uint64_t timestamp);
 
-void print_summary(const dump::Dump& dump, OutputFile& out);
-void write_summary(const dump::Dump& dump, JsonWriter& json);
+void print_summary(const jitdump::Dump& dump, OutputFile& out);
+void write_summary(const jitdump::Dump& dump, JsonWriter& json);
 
-void print_records(const dump::Dump& dump, OutputFile& out);
-void write_records(const dump::Dump& dump, JsonWriter& json);
+void print_records(const jitdump::Dump& dump, OutputFile& out);
+void write_records(const jitdump::Dump& dump, JsonWriter& json);
 
-using Functions = std::vector<const dump::Function*>;
+using Functions = std::vector<const jitdump::Body*>;
 
 enum class Depth : uint8_t {
   kList,
@@ -36,11 +36,11 @@ enum class Depth : uint8_t {
 };
 
 // By load time. `pattern` is a hexadecimal address inside the code, or a part of the name.
-Functions find_functions(const dump::Dump& dump, const std::string& pattern);
+Functions find_functions(const jitdump::Dump& dump, const std::string& pattern);
 
-void print_functions(const dump::Dump& dump, const Functions& functions, Depth depth,
+void print_functions(const jitdump::Dump& dump, const Functions& functions, Depth depth,
                      OutputFile& out);
-void write_functions(const dump::Dump& dump, const Functions& functions, Depth depth,
+void write_functions(const jitdump::Dump& dump, const Functions& functions, Depth depth,
                      JsonWriter& json);
 
 }  // namespace jitagent::inspect

@@ -8,7 +8,7 @@ namespace {
 using attribute::JitDump;
 
 // Two writers in one process describe the same code; it must count once.
-bool is_described_in(std::span<JitDump* const> dumps, const attribute::Body& body) {
+bool is_described_in(std::span<JitDump* const> dumps, const attribute::Residence& body) {
   return std::any_of(dumps.begin(), dumps.end(), [&](const JitDump* dump) {
     attribute::Validity unused;
     return body.load_ns < dump->trusted_until_ns() &&
@@ -18,7 +18,7 @@ bool is_described_in(std::span<JitDump* const> dumps, const attribute::Body& bod
 }
 
 // A load is backdated so that it covers its first samples. On a timeline, the report is closer.
-uint64_t reported_ns(const JitDump& dump, const attribute::Body& body) {
+uint64_t reported_ns(const JitDump& dump, const attribute::Residence& body) {
   const uint64_t time = dump.function_of(body).reported_time;
   if (time == 0 || !dump.clock().is_known()) return body.load_ns;
   return std::max(body.load_ns, dump.clock().to_recording_ns(time));
@@ -30,7 +30,7 @@ void append_code_events(const attribute::Process& process, ProcessId id,
                         const attribute::ProcessDumps& found, FrameNamer& namer, Profile& profile) {
   for (size_t rank = 0; rank < found.dumps.size(); ++rank) {
     JitDump& dump = *found.dumps[rank];
-    for (const attribute::Body& body : dump.code().bodies()) {
+    for (const attribute::Residence& body : dump.code().bodies()) {
       const uint64_t end_ns = std::min(body.end_of_life_ns(), dump.trusted_until_ns());
       const uint64_t load_ns =
           std::max(std::min(reported_ns(dump, body), end_ns), profile.start_ns);

@@ -94,9 +94,9 @@ void warn_of_recording(const perf_data::Metadata& metadata, const perf_data::Pas
   }
 }
 
-Warning clock_warning(const dump::Dump& dump) {
+Warning clock_warning(const jitdump::Dump& dump) {
   const char* cure = "Record with `perf record -k 1`.";
-  if (dump.header().clock == dump::Clock::kCpuCounter) {
+  if (dump.header().clock == jitdump::Clock::kCpuCounter) {
     cure = "Unset JITDUMP_USE_ARCH_TIMESTAMP, and record with `perf record -k 1`.";
   }
   return {"no_common_clock",

@@ -27,9 +27,9 @@ std::string range_name(const Mapping& mapping) {
 
 }  // namespace
 
-Category category_of(dump::CodeKind kind) {
-  if (kind == dump::CodeKind::kInterpreter) return Category::kInterpreter;
-  return kind == dump::CodeKind::kStub ? Category::kStub : Category::kCompiled;
+Category category_of(jitdump::CodeKind kind) {
+  if (kind == jitdump::CodeKind::kInterpreter) return Category::kInterpreter;
+  return kind == jitdump::CodeKind::kStub ? Category::kStub : Category::kCompiled;
 }
 
 FrameNamer::FrameNamer(Interner& interner, attribute::Locator& locator, const LoadOptions& options)
@@ -75,7 +75,7 @@ std::string FrameNamer::jit_name(std::string_view name) const {
 }
 
 FunctionId FrameNamer::function_of(const attribute::Process& process, attribute::JitDump& dump,
-                                   const attribute::Body& body) {
+                                   const attribute::Residence& body) {
   return function_for(&body, jit_image(process), [&] {
     return jit_name(dump.function_of(body).name) + (options_.bodies ? dump.suffix_of(body) : "");
   });
@@ -83,18 +83,18 @@ FunctionId FrameNamer::function_of(const attribute::Process& process, attribute:
 
 void FrameNamer::append_jit_frames(const Location& location, uint64_t address,
                                    std::vector<FrameId>& frames) {
-  const attribute::Body& body = *location.body;
+  const attribute::Residence& body = *location.body;
   const uint64_t offset = address - body.begin;
   Frame frame;
   frame.function = function_of(*location.process, *location.dump, body);
   frame.category = category_of(location.dump->kind_of(body));
   place_in_jit_image(frame, &body, body.end - body.begin, offset);
 
-  const dump::SourceMap& source = location.dump->source_of(body);
+  const jitdump::SourceMap& source = location.dump->source_of(body);
   source.stack_at(offset, source_stack_);
   if (!options_.inline_frames) source_stack_.resize(1);
   const ImageId image = profile_.functions[frame.function].image;
-  for (const dump::SourceFrame& level : source_stack_) {
+  for (const jitdump::SourceFrame& level : source_stack_) {
     const bool inlined = frame.inline_depth > 0;
     if (inlined) {
       frame.function = function_for(level.name.data(), image, [&] { return jit_name(level.name); });

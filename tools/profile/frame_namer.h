@@ -11,7 +11,7 @@
 
 namespace jitagent::profile {
 
-Category category_of(dump::CodeKind kind);
+Category category_of(jitdump::CodeKind kind);
 
 class FrameNamer {
  public:
@@ -22,7 +22,7 @@ class FrameNamer {
                      std::vector<FrameId>& frames);
 
   FunctionId function_of(const attribute::Process& process, attribute::JitDump& dump,
-                         const attribute::Body& body);
+                         const attribute::Residence& body);
 
   // Call once, at the end: it completes the name of the hypervisor bucket.
   void finish();
@@ -67,7 +67,7 @@ class FrameNamer {
   ByCode<FunctionId> functions_;
   ByCode<uint64_t> jit_addresses_;
   std::unordered_map<ImageId, uint64_t> jit_image_sizes_;
-  std::vector<dump::SourceFrame> source_stack_;
+  std::vector<jitdump::SourceFrame> source_stack_;
   ImageId hypervisor_ = ImageId::kNone;
   uint64_t hypervisor_begin_ = UINT64_MAX;
   uint64_t hypervisor_last_ = 0;

@@ -1,7 +1,7 @@
 jitagent_tool_library(record
   SOURCES agents.cpp attach.cpp child.cpp doctor.cpp jvm.cpp kernel.cpp perf.cpp record.cpp
           system.cpp target.cpp work_dir.cpp
-  LIBRARIES jitagent_base jitagent_dump)
+  LIBRARIES jitagent_base jitagent_jitdump)
 
 cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR}
            OUTPUT_VARIABLE libdir_from_bindir)

@@ -8,7 +8,7 @@
 
 #include "tools/base/error.h"
 #include "tools/base/text.h"
-#include "tools/dump/dump.h"
+#include "tools/jitdump/dump.h"
 #include "tools/record/agents.h"
 #include "tools/record/attach.h"
 #include "tools/record/jvm.h"
@@ -70,9 +70,9 @@ Stacks stacks_for(const Target& target, const Settings& settings) {
 
 bool lacks_unwinding_tables(const FileDescriptor& file) {
   try {
-    const dump::Dump dump(InputFile::open_regular(proc_path(file)));
-    return std::none_of(dump.functions().begin(), dump.functions().end(),
-                        [](const dump::Function& code) { return code.unwinding_offset != 0; });
+    const jitdump::Dump dump(InputFile::open_regular(proc_path(file)));
+    return std::none_of(dump.bodies().begin(), dump.bodies().end(),
+                        [](const jitdump::Body& code) { return code.unwinding_offset != 0; });
   } catch (const Error&) {
     return false;  // the report will say what is wrong with it
   }

@@ -121,9 +121,9 @@ std::optional<Rules> Unwinder::find_native_rules(const Code& code, bool interrup
 }
 
 std::optional<Rules> Unwinder::find_jit_rules(const Code& code, bool interrupted) const {
-  const dump::Header& header = code.dump->header();
-  const dump::Load load = code.dump->load_of(*code.function);
-  const std::optional<dump::UnwindingInfo> table = code.dump->unwinding_of(*code.function);
+  const jitdump::Header& header = code.dump->header();
+  const jitdump::Load load = code.dump->load_of(*code.function);
+  const std::optional<jitdump::UnwindingInfo> table = code.dump->unwinding_of(*code.function);
   if (table && !table->eh_frame.empty()) {
     // perf puts the table behind the code, and its relative addresses count on that.
     const uint64_t table_addr = load.code_addr + (load.code_size + 7) / 8 * 8;
@@ -137,7 +137,7 @@ std::optional<Rules> Unwinder::find_jit_rules(const Code& code, bool interrupted
   if (machine_.elf_mach != EM_X86_64) return std::nullopt;
   // An empty table asks for frame pointers to be followed. An interpreter is many routines in one
   // body: it makes its calls from a frame, but may be interrupted while it builds one.
-  const bool is_interpreter = code.function->kind == dump::CodeKind::kInterpreter;
+  const bool is_interpreter = code.function->kind == jitdump::CodeKind::kInterpreter;
   if (is_interpreter && interrupted) return std::nullopt;
   const bool vouched_for = table.has_value() || header.written_by_v8 ||
                            (is_interpreter && has_frame_pointer_prologue(load.code));

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "tools/dump/dump.h"
+#include "tools/jitdump/dump.h"
 #include "tools/perf_data/records.h"
 #include "tools/symbols/native_image.h"
 #include "tools/unwind/rules.h"
@@ -16,8 +16,8 @@ namespace jitagent::unwind {
 // What runs at an address: native code, generated code, or, with all null, nobody knows what.
 struct Code {
   symbols::NativeImage* image = nullptr;
-  const dump::Dump* dump = nullptr;
-  const dump::Function* function = nullptr;
+  const jitdump::Dump* dump = nullptr;
+  const jitdump::Body* function = nullptr;
   uint64_t address = 0;  // the ELF file's own, or an offset into the function
 };
 

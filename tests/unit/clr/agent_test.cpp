@@ -11,7 +11,7 @@
 #include "tests/support/scratch.h"
 #include "tests/unit/clr/assembly_bytes.h"
 #include "tests/unit/clr/fake_runtime.h"
-#include "tools/dump/source_map.h"
+#include "tools/jitdump/source_map.h"
 
 namespace jitagent::clr::test {
 namespace {
@@ -69,27 +69,27 @@ struct Process {
     agent().compiled(id, rejit);
   }
 
-  dump::Dump read_dump() const {
+  jitdump::Dump read_dump() const {
     for (const auto& entry : std::filesystem::recursive_directory_iterator(scratch.path())) {
-      if (entry.path().extension() == ".dump") return dump::Dump(InputFile::open(entry.path()));
+      if (entry.path().extension() == ".dump") return jitdump::Dump(InputFile::open(entry.path()));
     }
     throw std::runtime_error("there is no dump");
   }
 
   // Each function as "NAME OFFSET+SIZE", then its lines, then whether it is gone.
   Strings dumped() const {
-    const dump::Dump dump = read_dump();
+    const jitdump::Dump dump = read_dump();
     Strings functions;
-    for (const dump::Function& function : dump.functions()) {
+    for (const jitdump::Body& function : dump.bodies()) {
       std::string text = std::string(function.name) + ' ' +
                          std::to_string(function.runtime_addr - code(0, 0).start) + '+' +
                          std::to_string(function.size);
-      const dump::SourceMap source(dump, function);
-      for (const dump::LineRange& line : source.lines()) {
+      const jitdump::SourceMap source(dump, function);
+      for (const jitdump::LineRange& line : source.lines()) {
         text += ' ' + std::string(line.file) + ':' + std::to_string(line.line) + '@' +
                 std::to_string(line.begin);
       }
-      functions.push_back(text + (function.unload_time == dump::kNever ? "" : " gone"));
+      functions.push_back(text + (function.unload_time == jitdump::kNever ? "" : " gone"));
     }
     return functions;
   }
@@ -145,8 +145,8 @@ TEST_CASE_METHOD(Process, "every extent of every version is written once, with i
   CHECK(dumped() == Strings{"void Job.Run() 0+32", "void Job.Run() 900+4", "void Job.Run() 100+8",
                             "void Job.Run() 200+16", "void Job.Run() 950+2",
                             "void Job.Run() 960+3"});
-  const dump::Dump dump = read_dump();
-  CHECK(as_text(dump.load_of(dump.functions()[1]).code) == "cold");
+  const jitdump::Dump dump = read_dump();
+  CHECK(as_text(dump.load_of(dump.bodies()[1]).code) == "cold");
   CHECK(fake.open_importers == 0);
 }
 
@@ -248,7 +248,7 @@ TEST_CASE_METHOD(Process,
     }
   }
   REQUIRE(dumped() == Strings{"void Job.Run() 0+32"});
-  CHECK(read_dump().functions()[0].load_time <= found_ns);
+  CHECK(read_dump().bodies()[0].load_time <= found_ns);
 }
 
 TEST_CASE_METHOD(Process, "an id that may be unloaded is not kept past its callback") {
@@ -269,7 +269,7 @@ TEST_CASE_METHOD(Process, "a dynamic method's id and address are reused after it
   }
   CHECK(dumped() ==
         Strings{"int DynamicClass.First() 0+32 gone", "int DynamicClass.IL_STUB_Second() 0+32"});
-  CHECK(read_dump().functions()[1].kind == dump::CodeKind::kStub);
+  CHECK(read_dump().bodies()[1].kind == jitdump::CodeKind::kStub);
 }
 
 TEST_CASE_METHOD(Process,

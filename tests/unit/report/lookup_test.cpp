@@ -10,10 +10,10 @@
 namespace jitagent {
 namespace {
 
-using attribute::Body;
 using attribute::CodeMap;
 using attribute::kLateLoadWindowNs;
 using attribute::kNever;
+using attribute::Residence;
 using Kind = attribute::CodeMatch::Kind;
 using Answer = std::pair<Kind, int>;  // the function, or -1
 
@@ -28,13 +28,13 @@ Answer find(const CodeMap& map, uint64_t address, uint64_t time_ns) {
 }
 
 // Replays the loads one by one, each painting its addresses.
-Answer find_naively(std::vector<Body> bodies, uint64_t address, uint64_t time_ns) {
+Answer find_naively(std::vector<Residence> bodies, uint64_t address, uint64_t time_ns) {
   std::stable_sort(bodies.begin(), bodies.end(),
-                   [](const Body& a, const Body& b) { return a.load_ns < b.load_ns; });
-  const Body* owner = nullptr;
+                   [](const Residence& a, const Residence& b) { return a.load_ns < b.load_ns; });
+  const Residence* owner = nullptr;
   bool overwritten = false;
-  const Body* next = nullptr;
-  for (const Body& body : bodies) {
+  const Residence* next = nullptr;
+  for (const Residence& body : bodies) {
     const bool covers = body.begin <= address && address < body.end;
     if (body.load_ns > time_ns) {
       if (covers && next == nullptr) next = &body;
@@ -59,7 +59,7 @@ TEST_CASE("the code map agrees with a naive model, for as long as it says") {
   std::mt19937_64 random(4);
   std::map<Kind, int> seen;
   for (int round = 0; round < 200; ++round) {
-    std::vector<Body> bodies(random() % 30);
+    std::vector<Residence> bodies(random() % 30);
     for (uint32_t i = 0; i < bodies.size(); ++i) {
       const uint64_t begin = random() % 100;
       const uint64_t load_ns = random() % 60 * kTick;

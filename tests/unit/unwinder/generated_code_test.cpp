@@ -71,7 +71,7 @@ class Scene : public AddressSpace {
   }
 
   std::optional<Code> find(uint64_t addr) override {
-    for (const dump::Function& function : dump_->functions()) {
+    for (const jitdump::Body& function : dump_->bodies()) {
       const uint64_t offset = addr - function.runtime_addr;
       if (offset < function.size) return Code{nullptr, &*dump_, &function, offset};
     }
@@ -83,7 +83,7 @@ class Scene : public AddressSpace {
  private:
   const Machine& machine_;
   DumpBuilder built_;
-  std::optional<dump::Dump> dump_;
+  std::optional<jitdump::Dump> dump_;
   Registers registers_;
 };
 

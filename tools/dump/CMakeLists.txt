@@ -1,3 +1,0 @@
-jitagent_tool_library(dump
-  SOURCES assembler.cpp dump.cpp extension.cpp records.cpp source_map.cpp
-  LIBRARIES jitagent_base)
