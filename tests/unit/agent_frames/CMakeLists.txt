@@ -1,5 +1,5 @@
 # The command's CFI reader is the encoder's check.
-if(NOT TARGET jitagent_jvmti_frames OR NOT TARGET jitagent_frames
+if(NOT TARGET jitagent_jvmti_frames OR NOT TARGET jitagent_unwind
    OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   return()
 endif()
@@ -7,4 +7,4 @@ endif()
 find_package(ZLIB REQUIRED)
 jitagent_unit_test(agent_frames
   SOURCES captured_code.cpp frames_test.cpp tables_test.cpp
-  LIBRARIES jitagent_jvmti_frames jitagent_frames ZLIB::ZLIB)
+  LIBRARIES jitagent_jvmti_frames jitagent_unwind ZLIB::ZLIB)
