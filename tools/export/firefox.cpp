@@ -24,13 +24,13 @@ constexpr Color kColors[profile::kCategoryCount] = {
     Color::kOrange, Color::kPurple,    Color::kRed,    Color::kGrey};
 
 uint64_t interval_ns(const profile::Event& event) {
-  if (event.is_clock && mean_period(event) > 0) return mean_period(event);
+  if (event.is_time() && mean_period(event) > 0) return mean_period(event);
   if (event.frequency_hz > 0) return std::max<uint64_t>(1, 1'000'000'000 / event.frequency_hz);
   return firefox::Meta().interval_ns;
 }
 
 firefox::CpuUnit cpu_unit(const profile::Event& event) {
-  if (event.is_clock) return firefox::CpuUnit::kNanoseconds;
+  if (event.is_time()) return firefox::CpuUnit::kNanoseconds;
   // Not stalled-cycles-frontend and the like.
   const bool is_cycles = event.name.starts_with("cycles") || event.name.starts_with("cpu-cycles") ||
                          event.name.find("/cycles") != std::string::npos;

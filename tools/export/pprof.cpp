@@ -80,8 +80,8 @@ class PprofWriter {
 
   void write_header() {
     const profile::Event event = sampled_event(profile_);
-    const std::string type = event.is_clock ? "cpu" : event.name.substr(0, event.name.find(':'));
-    const std::string_view unit = event.is_clock ? "nanoseconds" : "count";
+    const std::string type = event.is_time() ? "cpu" : event.name.substr(0, event.name.find(':'));
+    const std::string_view unit = event.is_time() ? "nanoseconds" : "count";
     write_value_type(ProfileField::sample_type, "samples", "count");
     write_value_type(ProfileField::sample_type, type, unit);
     write_value_type(ProfileField::period_type, type, unit);

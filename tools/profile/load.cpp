@@ -228,7 +228,8 @@ Profile describe_recording(const perf_data::Metadata& metadata, const SampleFilt
     profile.start_unix_ns = clock->to_unix_ns(profile.start_ns);
   }
   for (const perf_data::Event& event : metadata.events) {
-    profile.events.add({event.name, event.is_clock(), event.freq ? event.sample_period : 0});
+    profile.events.add({event.name, event.is_clock() ? Unit::kCpuNanoseconds : Unit::kOccurrences,
+                        event.freq ? event.sample_period : 0});
   }
   return profile;
 }

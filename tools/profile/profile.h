@@ -4,12 +4,14 @@
 // hold markup, control characters or invalid UTF-8.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "tools/events/unit.h"
 #include "tools/profile/diagnosis.h"
 #include "tools/profile/table.h"
 
@@ -24,10 +26,16 @@ enum class SymbolId : uint32_t { kNone = UINT32_MAX };
 enum class FunctionId : uint32_t { kNone = UINT32_MAX };
 enum class FrameId : uint32_t { kNone = UINT32_MAX };
 enum class StackId : uint32_t { kNone = UINT32_MAX };
+enum class TierId : uint8_t { kNone = UINT8_MAX };
+
+using events::ThreadState;
+using events::Unit;
 
 struct Event {
-  std::string name;           // "cpu-clock:u"
-  bool is_clock = false;      // periods are nanoseconds of CPU time
+  bool is_time() const { return unit != Unit::kOccurrences; }
+
+  std::string name;  // "cpu-clock:u"
+  Unit unit = Unit::kOccurrences;
   uint64_t frequency_hz = 0;  // 0: a fixed period
   uint64_t sample_count = 0;  // in this profile, so 0 when filtered out
   uint64_t total_period = 0;
@@ -68,6 +76,13 @@ struct Image {
   std::string build_id;  // lower-case hex; may be empty
 };
 
+// An image's name without its pid or addresses, so the same in every run: "libjvm.so", "[jit]".
+inline std::string_view module_of(const Image& image) {
+  if (image.kind == ImageKind::kJit) return "[jit]";
+  const std::string_view name = image.name;
+  return name.substr(0, std::min(name.find(" (tgid:"), name.find(" (range:")));
+}
+
 // Addresses are relative to their image, so they are equal in every process that maps it. In a
 // native image they are the ELF file's own (as objdump shows them) less that of its first segment.
 // In a JIT image each body gets a range of its own, packed from 0 in order of first use.
@@ -87,8 +102,19 @@ struct Function {
   std::string name;
   ImageId image = ImageId::kNone;  // never kNone
   FileId file = FileId::kNone;
+  std::string short_name{};  // "HashMap.hash"; empty when `name` has no shorter form
 };
 inline constexpr std::string_view kNoSymbols = "(no symbols)";
+// Stands where a stack is known to lack one or more frames.
+inline constexpr std::string_view kMissingCaller = "[missing caller]";
+
+// How a runtime runs a piece of generated code.
+struct Tier {
+  enum class Grade : uint8_t { kInterpreted, kBaseline, kOptimized, kWrapper };
+
+  std::string name;  // in the runtime's words: "interpreted", "C1 level 3", "C2 OSR", "Tier1"
+  Grade grade = Grade::kOptimized;
+};
 
 // kGc and kCompiler are native code on a thread of that role.
 enum class Category : uint8_t {
@@ -122,6 +148,7 @@ struct Frame {
   uint32_t line = 0;            // 0: unknown
   uint16_t inline_depth = 0;
   Category category = Category::kUnknown;
+  TierId tier = TierId::kNone;  // of the machine frame; kNone: unknown, or no code of the program
 
   bool operator==(const Frame&) const = default;
 };
@@ -140,6 +167,7 @@ struct Sample {
   ThreadId thread = ThreadId::kNone;
   StackId stack = StackId::kNone;  // the innermost frame's node; never kNone
   EventId event = EventId::kNone;
+  ThreadState state = ThreadState::kRunning;
 };
 
 // Generated code came or went. Code that was live at Profile::start_ns is loaded at that time, so
@@ -154,10 +182,12 @@ struct CodeEvent {
   FunctionId function = FunctionId::kNone;
   Category category = Category::kCompiled;
   Kind kind = Kind::kLoad;
+  TierId tier = TierId::kNone;
 };
 
 struct Profile {
   // Of the recording; each may be empty.
+  std::string title;  // the recorded command in short, or the busiest process
   std::string command_line;
   std::string host;
   std::string os_release;
@@ -174,6 +204,7 @@ struct Profile {
   Table<FileId, std::string> files;
   Table<SymbolId, Symbol> symbols;
   Table<FunctionId, Function> functions;
+  Table<TierId, Tier> tiers;
   Table<FrameId, Frame> frames;        // each is unique
   Table<StackId, Stack> stacks;        // each is unique
   std::vector<Sample> samples;         // by time
@@ -181,5 +212,12 @@ struct Profile {
 
   Diagnosis diagnosis;
 };
+
+// What a function is known by in every run and process: its module and its name.
+inline std::pair<std::string_view, std::string_view> identity_of(const Profile& profile,
+                                                                 FunctionId id) {
+  const Function& function = profile.functions[id];
+  return {module_of(profile.images[function.image]), function.name};
+}
 
 }  // namespace jitagent::profile

@@ -95,7 +95,7 @@ void write_text(const profile::Profile& profile, const Options& options, OutputF
   for (const CostTable& table : make_tables(profile, options)) {
     const profile::Event& event = *table.event;
     out.print("{} of {}, ", counted(event.sample_count, "sample"), printable(event.name));
-    if (event.is_clock) {
+    if (event.is_time()) {
       out.print("{:.2f} s of CPU time\n", static_cast<double>(event.total_period) / 1e9);
     } else {
       out.print("{}\n", counted(event.total_period, "event"));

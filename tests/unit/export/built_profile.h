@@ -26,7 +26,7 @@ class BuiltProfile {
 
   BuiltProfile() {
     data.start_ns = data.end_ns = kStartNs;
-    data.events.add({"cpu-clock:u", true, 2000, 0, 0});
+    data.events.add({"cpu-clock:u", profile::Unit::kCpuNanoseconds, 2000, 0, 0});
     data.processes.add({812, "java", "/opt/jdk/bin/java", kStartNs, std::nullopt});
     data.images.add({profile::ImageKind::kJit, "812.jo", "/tmp/jit-812.dump", ""});
   }
