@@ -136,14 +136,14 @@ TEST_CASE("pprof gives samples and what they stand for") {
   CHECK(timed.total_period == 3 * BuiltProfile::kPeriodNs);
   CHECK(timed.mappings == std::vector<std::string>{"/opt/jdk/bin/java", "[jit]"});
 
-  built.data.events[{}] = {"page-faults:u", false, 0, 3, 3};
+  built.data.events[{}] = {"page-faults:u", profile::Unit::kOccurrences, 0, 3, 3};
   CHECK(read_pprof(built.exported(Format::kPprof)).sample_types.at(1) == "page-faults/count");
   CHECK(json_at(built.exported(Format::kFirefox), "/threads/0/samples/threadCPUDelta").empty());
 }
 
 TEST_CASE("samples of uneven periods are weighed, and still counted") {
   BuiltProfile built;
-  built.data.events[{}] = {"cycles:u", false, 999, 0, 0};
+  built.data.events[{}] = {"cycles:u", profile::Unit::kOccurrences, 999, 0, 0};
   const profile::ThreadId thread = built.thread(812, "main");
   built.sample(thread, {{"start"}}, 3, 10);
   CHECK(json_at(built.exported(Format::kFirefox), "/threads/0/samples/weight") == "null");
