@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Prepares the machine for examples/demo, tests/run and .ci/run, which source this file.
+# Prepares the machine for the project's scripts, which source this file.
 
 # Columns: the group that needs it; how to tell that it is there (a command, a header, or a path
 # with wildcards); its Debian package.
@@ -30,6 +30,7 @@ test   dpkg-shlibdeps            dpkg-dev
 test   chromium                  chromium
 test   node                      nodejs
 test   npm                       npm
+fetch  patchelf                  patchelf
 ci     clang++                   clang
 ci     /usr/lib/llvm-*/lib/clang/*/lib/linux/libclang_rt.asan-*.a  libclang-rt-dev
 ci     llvm-symbolizer           llvm
@@ -37,9 +38,14 @@ ci     clang-format              clang-format
 ci     clang-tidy                clang-tidy
 ci     shellcheck                shellcheck
 ci     /usr/lib*/python3*/*-packages/mypy  mypy
+ci     /usr/lib*/python3*/*-packages/flake8  flake8
 ci     aarch64-linux-gnu-g++     g++-aarch64-linux-gnu
 ci     qemu-aarch64              qemu-user
 '
+
+# Where cmake/fetch-tools puts what it fetches.
+# shellcheck disable=SC2034 # for the scripts that source this
+tools=${JITAGENT_TEST_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/jitagent/tools}
 
 die() {
   printf '%s\n' "$@" >&2

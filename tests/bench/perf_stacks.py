@@ -68,7 +68,8 @@ def measure(case: str, jdk: machine.Jdk, perf: Path) -> list[object]:
         # Frame pointers end in the C library, which keeps none.
         whole = sum(reaches_root(s) or (case == "frame-pointers" and any(f.symbol == "JavaMain" for f in s.stack))
                     for s in samples)
-        return [case, len(read_dump(*ws.dumps()).unloads), len(samples), percent(whole, samples), percent(sum(s.stack[0].named for s in samples), samples),
+        return [case, len(read_dump(*ws.dumps()).unloads), len(samples), percent(whole, samples),
+                percent(sum(s.stack[0].named for s in samples), samples),
                 (ws.path / "perf.data").stat().st_size / 1e6, inject.wall_s, script.wall_s]
 
 

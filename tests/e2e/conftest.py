@@ -6,8 +6,18 @@ import shutil
 import pytest
 
 import machine
-from needs import require, require_jdk, require_program
+from needs import refuse_skip_in_ci, require, require_jdk, require_program
 from workspace import Workspace
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    refuse_skip_in_ci((yield).get_result())
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    refuse_skip_in_ci((yield).get_result())
 
 
 @pytest.fixture
@@ -33,7 +43,7 @@ def perf(ws, working_perf):
 
 @pytest.fixture(scope="session")
 def jdk():
-    """The newest JDK."""
+    """The newest of machine.jdks()."""
     require(machine.jdks(), "no JDK is installed")
     return machine.jdks()[max(machine.jdks())]
 
