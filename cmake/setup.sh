@@ -31,6 +31,8 @@ test   chromium                  chromium
 test   node                      nodejs
 test   npm                       npm
 fetch  patchelf                  patchelf
+dist   <bzlib.h>                 libbz2-dev
+dist   <lzma.h>                  liblzma-dev
 ci     clang++                   clang
 ci     /usr/lib/llvm-*/lib/clang/*/lib/linux/libclang_rt.asan-*.a  libclang-rt-dev
 ci     llvm-symbolizer           llvm
@@ -39,13 +41,18 @@ ci     clang-tidy                clang-tidy
 ci     shellcheck                shellcheck
 ci     /usr/lib*/python3*/*-packages/mypy  mypy
 ci     /usr/lib*/python3*/*-packages/flake8  flake8
-ci     aarch64-linux-gnu-g++     g++-aarch64-linux-gnu
+cross  aarch64-linux-gnu-g++     g++-aarch64-linux-gnu
 ci     qemu-aarch64              qemu-user
 '
 
 # Where cmake/fetch-tools puts what it fetches.
 # shellcheck disable=SC2034 # for the scripts that source this
 tools=${JITAGENT_TEST_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/jitagent/tools}
+
+# CMake reads these when it first configures a build directory.
+if command -v ccache >/dev/null; then
+  export CMAKE_C_COMPILER_LAUNCHER=ccache CMAKE_CXX_COMPILER_LAUNCHER=ccache
+fi
 
 die() {
   printf '%s\n' "$@" >&2
@@ -66,6 +73,11 @@ is_present() {
 
 os_release() {
   sed -n "s/^$1=//p" /etc/os-release 2>/dev/null | tr -d '"'
+}
+
+# library_packages GROUP... lists the packages of those groups that provide headers.
+library_packages() {
+  awk -v groups=" $* " 'index(groups, " " $1 " ") && $2 ~ /^</ { print $3 }' <<<"$requirements"
 }
 
 # install_packages GROUP... installs what those groups lack on Debian, and lists it elsewhere.
