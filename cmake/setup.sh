@@ -20,6 +20,7 @@ build  <zstd.h>                  libzstd-dev
 build  <zlib.h>                  zlib1g-dev
 build  <minizip/unzip.h>         libminizip-dev
 build  <rapidjson/writer.h>      rapidjson-dev
+build  /usr/include/utf8*        libutfcpp-dev
 build  <protozero/version.hpp>   libprotozero-dev
 test   <catch2>                  catch2
 test   /usr/lib*/python3*/*-packages/pytest  python3-pytest

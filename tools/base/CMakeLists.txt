@@ -1,10 +1,12 @@
 jitagent_tool_library(base
-  SOURCES byte_reader.cpp error.cpp input_file.cpp json_writer.cpp output_file.cpp progress.cpp
-          text.cpp
+  SOURCES byte_reader.cpp error.cpp files.cpp input_file.cpp json_writer.cpp output_file.cpp
+          proc.cpp progress.cpp text.cpp
   LIBRARIES fmt::fmt)
 
-# RapidJSON's own CMake package differs between distributions.
+# The CMake packages of RapidJSON and utfcpp differ between distributions.
 find_path(RAPIDJSON_INCLUDE_DIR rapidjson/writer.h REQUIRED)
-target_include_directories(jitagent_base SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
+find_path(UTFCPP_INCLUDE_DIR utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
+target_include_directories(jitagent_base SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR}
+                           ${UTFCPP_INCLUDE_DIR})
 # RapidJSON 1.1.0 finds that its stack is unallocated by adding to a null pointer.
 set_property(SOURCE json_writer.cpp PROPERTY COMPILE_OPTIONS -fno-sanitize=pointer-overflow)

@@ -42,4 +42,8 @@ void print_warning(std::string_view cause, std::string_view cure) {
   print_message("jitagent: warning: ", cause, cure);
 }
 
+void print_note(std::string_view text) {
+  print_message("jitagent: ", text, {});
+}
+
 }  // namespace jitagent

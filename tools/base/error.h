@@ -37,8 +37,9 @@ class UsageError : public Error {
 // Whoever read our output has gone, as `head` does. The command ends without a word.
 class OutputClosed : public std::exception {};
 
-// Both write to standard error, made harmless for a terminal. Line breaks in a cure are kept.
+// All three write to standard error, made harmless for a terminal. Line breaks in a cure are kept.
 void print_error(const Error& error);
 void print_warning(std::string_view cause, std::string_view cure = {});
+void print_note(std::string_view text);
 
 }  // namespace jitagent

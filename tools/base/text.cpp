@@ -1,32 +1,17 @@
 #include "tools/base/text.h"
 
 #include <fmt/core.h>
+#include <utf8.h>
 
 #include <algorithm>
-#include <array>
+#include <charconv>
 
 namespace jitagent {
 namespace {
 
-struct Character {
-  uint32_t code_point = 0;
-  size_t size = 0;  // 0: not UTF-8
-};
-
-Character first_character(std::string_view text) {
-  const auto lead = static_cast<uint8_t>(text[0]);
-  if (lead < 0x80) return {lead, 1};
-  const size_t size = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-  if (lead < 0xc2 || lead > 0xf4 || text.size() < size) return {};
-  uint32_t code_point = lead & (0x7fU >> size);
-  for (const char byte : text.substr(1, size - 1)) {
-    if ((byte & 0xc0) != 0x80) return {};
-    code_point = code_point << 6 | (byte & 0x3f);
-  }
-  constexpr std::array<uint32_t, 5> kSmallestOfSize = {0, 0, 0x80, 0x800, 0x10000};
-  const bool surrogate = code_point >= 0xd800 && code_point <= 0xdfff;
-  if (code_point < kSmallestOfSize[size] || code_point > 0x10ffff || surrogate) return {};
-  return {code_point, size};
+// The start of `text`, up to the first byte that is not part of a UTF-8 character.
+std::string_view valid_start(std::string_view text) {
+  return {text.begin(), utf8::find_invalid(text.begin(), text.end())};
 }
 
 bool is_plain_ascii(std::string_view text) {
@@ -41,41 +26,80 @@ bool is_control(uint32_t code_point) {
 
 }  // namespace
 
+Strings split(std::string_view text, std::string_view separators) {
+  Strings pieces;
+  while (!text.empty()) {
+    const size_t length = std::min(text.find_first_of(separators), text.size());
+    if (length > 0) pieces.emplace_back(text.substr(0, length));
+    text.remove_prefix(std::min(length + 1, text.size()));
+  }
+  return pieces;
+}
+
+std::string join(const Strings& pieces, std::string_view separator) {
+  std::string text;
+  for (const std::string& piece : pieces) {
+    if (!text.empty() && !piece.empty()) text += separator;
+    text += piece;
+  }
+  return text;
+}
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view kWhiteSpace = " \t\r\n\f\v";
+  text.remove_prefix(std::min(text.find_first_not_of(kWhiteSpace), text.size()));
+  return text.substr(0, text.find_last_not_of(kWhiteSpace) + 1);
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return lower;
+}
+
+std::optional<int64_t> leading_number(std::string_view text) {
+  text = trimmed(text);
+  int64_t number = 0;
+  if (std::from_chars(text.data(), text.data() + text.size(), number).ec != std::errc()) return {};
+  return number;
+}
+
 std::string printable(std::string_view text) {
   if (is_plain_ascii(text)) return std::string(text);
   std::string result;
   while (!text.empty()) {
-    const Character character = first_character(text);
-    if (character.size != 0 && !is_control(character.code_point)) {
-      result += text.substr(0, character.size);
-    } else if (character.size > 1) {
-      result += fmt::format("\\u{:04x}", character.code_point);
-    } else {
-      result += fmt::format("\\x{:02x}", static_cast<uint8_t>(text[0]));
+    const std::string_view valid = valid_start(text);
+    for (auto next = valid.begin(); next != valid.end();) {
+      const auto start = next;
+      const uint32_t code_point = utf8::unchecked::next(next);
+      if (!is_control(code_point)) {
+        result.append(start, next);
+      } else if (code_point < 0x80) {
+        result += fmt::format("\\x{:02x}", code_point);
+      } else {
+        result += fmt::format("\\u{:04x}", code_point);
+      }
     }
-    text.remove_prefix(std::max<size_t>(character.size, 1));
+    if (valid.size() == text.size()) break;
+    result += fmt::format("\\x{:02x}", static_cast<uint8_t>(text[valid.size()]));
+    text.remove_prefix(valid.size() + 1);
   }
   return result;
 }
 
 bool is_valid_utf8(std::string_view text) {
-  while (!text.empty()) {
-    const size_t size = first_character(text).size;
-    if (size == 0) return false;
-    text.remove_prefix(size);
-  }
-  return true;
+  return utf8::is_valid(text.begin(), text.end());
 }
 
 std::string valid_utf8(std::string_view text) {
-  if (is_plain_ascii(text)) return std::string(text);
   std::string result;
-  while (!text.empty()) {
-    const size_t size = first_character(text).size;
-    result += size == 0 ? std::string_view("\xef\xbf\xbd") : text.substr(0, size);
-    text.remove_prefix(std::max<size_t>(size, 1));
+  while (true) {
+    const std::string_view valid = valid_start(text);
+    result += valid;
+    if (valid.size() == text.size()) return result;
+    result += "\xef\xbf\xbd";
+    text.remove_prefix(valid.size() + 1);
   }
-  return result;
 }
 
 std::string to_hex(std::span<const uint8_t> bytes) {

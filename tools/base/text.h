@@ -1,12 +1,32 @@
-// Names from a profiled program can hold any bytes. These functions keep them mere text.
+// Text: taking it apart, writing numbers for people, and making any bytes safe to show.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace jitagent {
+
+using Strings = std::vector<std::string>;
+
+// The pieces between any of the `separators`, without the empty ones.
+Strings split(std::string_view text, std::string_view separators);
+// Empty pieces are left out.
+std::string join(const Strings& pieces, std::string_view separator);
+inline bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+// Without white space at either end.
+std::string_view trimmed(std::string_view text);
+// Changes only ASCII letters.
+std::string lower_case(std::string_view text);
+// The number that `text` starts with, after white space.
+std::optional<int64_t> leading_number(std::string_view text);
+
+// Names from a profiled program can hold any bytes. The next three keep them mere text.
 
 // For terminals and line-based formats: control characters (line breaks and tabs too), marks that
 // reorder text and bytes that are not UTF-8 become \xNN or \uNNNN.

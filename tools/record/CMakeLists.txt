@@ -1,6 +1,6 @@
 jitagent_tool_library(record
-  SOURCES agents.cpp attach.cpp child.cpp doctor.cpp jvm.cpp kernel.cpp perf.cpp record.cpp
-          system.cpp target.cpp work_dir.cpp
+  SOURCES agents.cpp attach.cpp child.cpp doctor.cpp environment.cpp jvm.cpp kernel.cpp perf.cpp
+          record.cpp target.cpp work_dir.cpp
   LIBRARIES jitagent_base jitagent_jitdump)
 
 cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR}

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "tools/base/error.h"
+#include "tools/base/files.h"
 
 namespace jitagent::record {
 namespace {
@@ -31,7 +32,7 @@ std::string dotnet_variable(const Environment& environment, const std::string& n
 void add_notification_profiler(Environment& environment, const std::string& agent) {
   const std::string name = dotnet_path_variable(environment, "CORECLR_NOTIFICATION_PROFILERS");
   const bool enabled = environment.get("CORECLR_ENABLE_NOTIFICATION_PROFILERS") == "1";
-  Words profilers = enabled ? split(environment.get(name), ";") : Words();
+  Strings profilers = enabled ? split(environment.get(name), ";") : Strings();
   std::erase_if(profilers, [](const std::string& entry) { return entry.ends_with(kClrAgentId); });
   profilers.push_back(fmt::format("{}={}", agent, kClrAgentId));
   environment.set(name, join(profilers, ";") + ";");
@@ -81,7 +82,7 @@ void prepare_jvms(Environment& environment, const std::string& agent, Stacks sta
   if (contains(agent, "=")) {
     throw Error("a JVM cannot load " + agent, "Install jitagent at a path without '='.");
   }
-  const Words options = {
+  const Strings options = {
       quoted_for_jvm(
           fmt::format("-agentpath:{}={}", agent, jvm_agent_options(stacks, user_options))),
       stacks == Stacks::kFramePointers ? "-XX:+PreserveFramePointer" : "",

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "tools/record/environment.h"
 #include "tools/record/settings.h"
-#include "tools/record/system.h"
 
 namespace jitagent::record {
 

@@ -1,5 +1,6 @@
 #include "tools/record/attach.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/random.h>
 #include <sys/stat.h>
@@ -62,7 +63,7 @@ class StagedAgent {
     const FileDescriptor to(
         openat(directory_.get(), kJvmAgent, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
     if (!to) fail();
-    copy_contents(from.get(), to.get(), kAction);
+    copy_contents(from, to, kAction);
     if (fchmod(to.get(), 0755) != 0) fail();
     return fmt::format("/tmp/{}/{}", directory_name_, kJvmAgent);
   }
@@ -95,13 +96,13 @@ std::string attach_tool_for(const Target& target) {
   return tool;
 }
 
-Words attach_command(const std::string& tool, pid_t pid, const std::string& agent,
-                     const std::string& options) {
+Strings attach_command(const std::string& tool, pid_t pid, const std::string& agent,
+                       const std::string& options) {
   if (base_name(tool) == "jattach") {
     return {tool, std::to_string(pid), "load", agent, "true", options};
   }
   // Unquoted, jcmd would end a word at a blank or at '='.
-  Words command = {tool, std::to_string(pid), "JVMTI.agent_load", '"' + agent + '"'};
+  Strings command = {tool, std::to_string(pid), "JVMTI.agent_load", '"' + agent + '"'};
   if (!options.empty()) command.push_back('"' + options + '"');
   return command;
 }
@@ -133,15 +134,14 @@ std::string cure_for(const std::string& answer) {
 // The agent reads its options without regard to blanks and letter case.
 bool has_agent_option(std::string options, const std::string& wanted) {
   std::erase(options, ' ');
-  for (char& character : options) character = static_cast<char>(tolower(character & 0xff));
-  const Words words = split(options, ",");
+  const Strings words = split(lower_case(options), ",");
   return std::find(words.begin(), words.end(), wanted) != words.end();
 }
 
 }  // namespace
 
 std::string agent_dump(const Target& target) {
-  const Words files = target.mapped_files();
+  const Strings files = target.mapped_files();
   if (find_file(files, kJvmAgent).empty()) return "";
   const std::string directory_start = fmt::format("jitted-{}-", target.own_pid());
   for (std::string& dump : find_dumps(files)) {
@@ -152,13 +152,13 @@ std::string agent_dump(const Target& target) {
 
 std::string current_dump(const Target& target) {
   if (is_jvm(target)) return agent_dump(target);
-  const Words dumps = find_dumps(target.mapped_files());
+  const Strings dumps = find_dumps(target.mapped_files());
   return dumps.empty() ? "" : dumps.front();
 }
 
 std::string find_attach_tool() {
   const std::string java_home = Environment::current().get("JAVA_HOME");
-  for (const std::string& name : Words{"jattach", "jcmd", java_home + "/bin/jcmd"}) {
+  for (const std::string& name : Strings{"jattach", "jcmd", java_home + "/bin/jcmd"}) {
     if (std::string tool = find_program(name); !tool.empty()) return tool;
   }
   return "";
@@ -177,7 +177,7 @@ void call_agent(const Target& target, const std::string& options, const SignalWa
   const Outcome outcome = run_tool(attach_command(tool, target.pid(), agent, options),
                                    without_java_options(Environment::current()), signals);
   if (succeeded(tool, outcome)) return;
-  Words lines = split(outcome.output, "\n");
+  Strings lines = split(outcome.output, "\n");
   lines.resize(std::min<size_t>(lines.size(), 6));  // jcmd adds its stack trace
   lines.push_back(cure_for(outcome.output));
   throw Error(fmt::format("{} could not load the agent into {}", base_name(tool), target.label()),

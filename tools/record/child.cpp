@@ -1,5 +1,6 @@
 #include "tools/record/child.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 
@@ -9,6 +10,7 @@
 #include <ctime>
 
 #include "tools/base/error.h"
+#include "tools/base/files.h"
 
 namespace jitagent::record {
 namespace {
@@ -28,7 +30,7 @@ FileDescriptor above_standard_streams(int fd, std::string_view action) {
   return moved;
 }
 
-std::vector<char*> pointers_to(const Words& words) {
+std::vector<char*> pointers_to(const Strings& words) {
   std::vector<char*> pointers;
   for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
   pointers.push_back(nullptr);
@@ -78,9 +80,9 @@ std::optional<SignalWatch::Signal> SignalWatch::next(std::optional<double> deadl
   return Signal{number, info.si_code == SI_KERNEL && number != SIGHUP};
 }
 
-Child::Child(const Words& command, const Environment& environment, const SignalWatch& signals,
+Child::Child(const Strings& command, const Environment& environment, const SignalWatch& signals,
              const std::optional<Streams>& streams) {
-  const Words assignments = environment.assignments();
+  const Strings assignments = environment.assignments();
   const std::vector<char*> argv = pointers_to(command);
   const std::vector<char*> envp = pointers_to(assignments);
   Pipe gate;
@@ -153,10 +155,11 @@ Transcript::Transcript()
     : file_(above_standard_streams(memfd_create("output", MFD_CLOEXEC), "cannot buffer output")) {}
 
 std::string Transcript::text() const {
-  return join(split(read_text(proc_path(file_)).value_or(""), "\n"), "\n");
+  return join(split(read_text_file(proc_path(file_)).value_or(""), "\n"), "\n");
 }
 
-Outcome run_tool(const Words& command, const Environment& environment, const SignalWatch& signals) {
+Outcome run_tool(const Strings& command, const Environment& environment,
+                 const SignalWatch& signals) {
   constexpr int kPatienceSeconds = 30;
   const FileDescriptor no_input = Pipe().reading;
   const Transcript output;

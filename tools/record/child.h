@@ -8,7 +8,7 @@
 #include <string>
 
 #include "tools/base/file_descriptor.h"
-#include "tools/record/system.h"
+#include "tools/record/environment.h"
 
 namespace jitagent::record {
 
@@ -56,7 +56,7 @@ class Child {
   };
 
   // Without `streams` it is the user's command, and shares our streams and our terminal.
-  Child(const Words& command, const Environment& environment, const SignalWatch& signals,
+  Child(const Strings& command, const Environment& environment, const SignalWatch& signals,
         const std::optional<Streams>& streams = {});
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
@@ -99,6 +99,7 @@ struct Outcome {
 constexpr const char* kNoAnswer = "(no answer after 30 s)";
 
 // Runs a tool with empty input. Throws an Error when it cannot be executed.
-Outcome run_tool(const Words& command, const Environment& environment, const SignalWatch& signals);
+Outcome run_tool(const Strings& command, const Environment& environment,
+                 const SignalWatch& signals);
 
 }  // namespace jitagent::record

@@ -17,7 +17,7 @@ namespace {
 constexpr uint64_t kComfortableSpace = uint64_t{1} << 30;
 
 bool hides_kernel_addresses() {
-  const std::string symbols = read_text("/proc/kallsyms").value_or("");
+  const std::string symbols = read_text_file("/proc/kallsyms").value_or("");
   const size_t text_start = symbols.find(" _stext\n");
   constexpr std::string_view kHidden = "0000000000000000 T";
   return text_start == std::string::npos ||
@@ -84,7 +84,7 @@ class Doctor {
     const Outcome version =
         run_tool({program, "version", "--build-options"}, environment_, signals_);
     if (version.exit_status != 0) throw Error(program + " does not run", version.output);
-    const Words lines = split(version.output, "\n");
+    const Strings lines = split(version.output, "\n");
     const std::string identity = fmt::format("{} ({})", lines.empty() ? "perf" : lines[0], program);
     if (!work_ || probe_sampling().error_number != 0) {
       return note(Health::kLimited, identity + " cannot be tried until the faults above are cured");
@@ -191,7 +191,7 @@ class Doctor {
     }
     std::string version;
     for (const std::string& line : split(outcome.output, "\n")) {
-      const Words pieces = split(line, "\"");
+      const Strings pieces = split(line, "\"");
       if (pieces.size() > 1 && pieces[0].ends_with(" version ")) version = pieces[1];
     }
     if (version == "1.8.0_372") {

@@ -5,7 +5,6 @@
 #include <sys/statvfs.h>
 
 #include <algorithm>
-#include <array>
 #include <csignal>
 
 #include "tools/base/byte_reader.h"
@@ -20,46 +19,6 @@ namespace {
 constexpr std::string_view kNul("\0", 1);
 constexpr double kStartupPatienceSeconds = 10;
 
-// Enough of the syntax of option files and variables to recognise flags, which hold no blanks.
-Words option_words(std::string_view text) {
-  Words words;
-  for (const std::string& line : split(text, "\r\n")) {
-    for (std::string& word : split(line, " \t\f")) {
-      if (word.starts_with('#')) break;
-      std::erase_if(word, [](char character) { return character == '"' || character == '\''; });
-      words.push_back(std::move(word));
-    }
-  }
-  return words;
-}
-
-void append(Words& words, const Words& more) {
-  words.insert(words.end(), more.begin(), more.end());
-}
-
-// What follows the main class, jar or module belongs to the application.
-Words launcher_options(const Words& arguments, const OptionFileReader& read_file) {
-  Words options;
-  for (const std::string& argument : arguments) {
-    const bool is_file = argument.starts_with('@');
-    for (const auto& word :
-         is_file ? option_words(read_file(argument.substr(1))) : Words{argument}) {
-      const std::string previous = options.empty() ? "" : options.back();
-      const bool is_value = previous == "-cp" || previous == "-classpath" || previous == "-p" ||
-                            (previous.starts_with("--") && !contains(previous, "=") &&
-                             previous != "--enable-preview");
-      // In a file, a word without a dash may be the rest of a quoted value.
-      const bool is_main_class = !word.starts_with('-') && !is_value && !is_file;
-      if (is_main_class || word == "-jar" || word == "-m" || word == "--module" ||
-          word.starts_with("--module=")) {
-        return options;
-      }
-      options.push_back(word);
-    }
-  }
-  return options;
-}
-
 std::map<std::string, std::string> counters_of(const Target& target) {
   for (const std::string& path : target.mapped_files()) {
     if (contains(path, "/hsperfdata_") && base_name(path) == target.own_pid()) {
@@ -69,17 +28,13 @@ std::map<std::string, std::string> counters_of(const Target& target) {
   return {};
 }
 
-Words options_of(const Target& target) {
-  Words command_line = split(target.read("cmdline"), kNul);
-  // Another launcher's arguments are its own affair, but the counters tell what it passed on.
-  if (command_line.empty() || base_name(command_line[0]) != "java") {
-    const std::string passed_on = counters_of(target)["java.rt.vmArgs"];
-    if (!passed_on.empty()) command_line = split("java " + passed_on, " ");
-  }
-  return jvm_options(command_line, Environment(split(target.read("environ"), kNul)),
-                     [&](const std::string& path) {
-                       return target.read((path.starts_with('/') ? "root" : "cwd/") + path);
-                     });
+bool has_flag(const Target& target, std::string_view name) {
+  const auto read_file = [&](const std::string& path) {
+    return target.read((path.starts_with('/') ? "root" : "cwd/") + path);
+  };
+  return is_flag_on(jvm_options_text(split(target.read("cmdline"), kNul),
+                                     Environment(split(target.read("environ"), kNul)), read_file),
+                    name);
 }
 
 // Then attaching needs no signal. Under -Xrs a JVM listens from the start.
@@ -106,37 +61,25 @@ bool is_starting(const Target& target) {
 
 }  // namespace
 
-Words jvm_options(const Words& command_line, const Environment& environment,
-                  const OptionFileReader& read_file) {
-  Words arguments = option_words(environment.get("JDK_JAVA_OPTIONS"));
-  std::erase_if(arguments, [](const std::string& word) { return word.find_first_of("-@") != 0; });
-  if (!command_line.empty()) append(arguments, {command_line.begin() + 1, command_line.end()});
-  Words given = option_words(environment.get("JAVA_TOOL_OPTIONS"));
-  append(given, launcher_options(arguments, read_file));
-  append(given, option_words(environment.get("_JAVA_OPTIONS")));
-
-  Words options;
-  for (const std::string& option : given) {
-    const std::string value = option.substr(option.find('=') + 1);
-    if (option.starts_with("-XX:VMOptionsFile=")) {
-      append(options, option_words(read_file(value)));
-    } else if (option.starts_with("-XX:Flags=")) {
-      Words flags = option_words(read_file(value));
-      for (std::string& flag : flags) flag.insert(0, "-XX:");
-      options.insert(options.begin(), flags.begin(), flags.end());
-    } else {
-      options.push_back(option);
+std::string jvm_options_text(const Strings& command_line, const Environment& environment,
+                             const OptionFileReader& read_file) {
+  const std::string given =
+      join({environment.get("JAVA_TOOL_OPTIONS"), environment.get("JDK_JAVA_OPTIONS"),
+            join(command_line, " "), environment.get("_JAVA_OPTIONS")},
+           " ");
+  Strings pieces;
+  for (const std::string& word : split(given, " \t\r\n\"'")) {
+    pieces.push_back(word);
+    for (const std::string_view start : {"@", "-XX:VMOptionsFile=", "-XX:Flags="}) {
+      if (word.starts_with(start)) pieces.push_back(read_file(word.substr(start.size())));
     }
   }
-  return options;
+  return join(pieces, " ");
 }
 
-bool is_flag_on(const Words& options, std::string_view name) {
-  const std::array<std::string, 2> forms = {fmt::format("-XX:+{}", name),
-                                            fmt::format("-XX:-{}", name)};
-  const auto last =
-      std::find_first_of(options.rbegin(), options.rend(), forms.begin(), forms.end());
-  return last != options.rend() && *last == forms[0];
+bool is_flag_on(std::string_view options, std::string_view name) {
+  const size_t last = options.rfind(name);
+  return last != std::string_view::npos && options.substr(0, last).ends_with('+');
 }
 
 std::map<std::string, std::string> parse_jvm_counters(std::string_view file) {
@@ -168,7 +111,7 @@ bool is_jvm(const Target& target) {
 }
 
 bool keeps_frame_pointers(const Target& target) {
-  return is_flag_on(options_of(target), "PreserveFramePointer");
+  return has_flag(target, "PreserveFramePointer");
 }
 
 void await_jvm_startup(const Target& target) {
@@ -178,7 +121,7 @@ void await_jvm_startup(const Target& target) {
 
 void require_attachable(const Target& target) {
   const std::string& label = target.label();
-  const Words files = target.mapped_files();
+  const Strings files = target.mapped_files();
   if (!target.is_alive()) throw Error(label + " has ended");
   if (!is_jvm(target)) {
     throw Error(label + " is not a JVM",
@@ -202,7 +145,7 @@ void require_attachable(const Target& target) {
   const auto counters = counters_of(target);
   const auto abilities = counters.find("sun.rt.jvmCapabilities");
   if (abilities != counters.end() ? abilities->second.starts_with('0')
-                                  : is_flag_on(options_of(target), "DisableAttachMechanism")) {
+                                  : has_flag(target, "DisableAttachMechanism")) {
     throw Error(label + " was started with -XX:+DisableAttachMechanism", restart);
   }
   if (!takes_attach_signal(target)) {

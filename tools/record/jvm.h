@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "tools/record/system.h"
+#include "tools/record/environment.h"
 #include "tools/record/target.h"
 
 namespace jitagent::record {
@@ -23,12 +23,13 @@ bool keeps_frame_pointers(const Target& target);
 // Throws an Error unless the target is a JVM that will take it well.
 void require_attachable(const Target& target);
 
-// The options that a JVM was given, weakest first, with those from the files that they name.
+// All the text that may hold a JVM's options, weakest first: its variables, its command line, and
+// the files that those name. It is for searching, and is not parsed as the launcher would.
 using OptionFileReader = std::function<std::string(const std::string& path)>;
-Words jvm_options(const Words& command_line, const Environment& environment,
-                  const OptionFileReader& read_file);
-// The last word on -XX:+NAME or -XX:-NAME.
-bool is_flag_on(const Words& options, std::string_view name);
+std::string jvm_options_text(const Strings& command_line, const Environment& environment,
+                             const OptionFileReader& read_file);
+// Whether the last mention of the flag in that text turns it on.
+bool is_flag_on(std::string_view options, std::string_view name);
 
 // The counters that HotSpot publishes for jstat in /tmp/hsperfdata_USER/PID, numbers in decimal.
 // Those before any damage are returned.

@@ -8,14 +8,14 @@
 
 #include <cerrno>
 
-#include "tools/base/file_descriptor.h"
-#include "tools/record/system.h"
+#include "tools/base/files.h"
+#include "tools/base/proc.h"
 
 namespace jitagent::record {
 namespace {
 
 std::string own_status(std::string_view name) {
-  return status_field(read_text("/proc/self/status").value_or(""), name);
+  return status_field(read_text_file("/proc/self/status").value_or(""), name);
 }
 
 FileDescriptor open_event(uint32_t type, uint64_t config, bool kernel_code) {
@@ -48,10 +48,6 @@ bool cycles_count() {
 }
 
 }  // namespace
-
-std::optional<int64_t> kernel_setting(const std::string& name) {
-  return leading_number(read_text("/proc/sys/kernel/" + name).value_or(""));
-}
 
 Sampling probe_sampling() {
   const FileDescriptor user = open_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, false);

@@ -9,9 +9,6 @@
 
 namespace jitagent::record {
 
-// /proc/sys/kernel/NAME
-std::optional<int64_t> kernel_setting(const std::string& name);
-
 // Found by opening events on ourselves.
 struct Sampling {
   int error_number = 0;  // why not even user code can be sampled

@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "tools/base/proc.h"
+
 namespace jitagent::record {
 namespace {
 
@@ -15,7 +17,7 @@ constexpr uint32_t kFramePointerFrequency = 999;
 constexpr uint32_t kUnwindFrequency = 199;  // each sample carries 32 KiB of stack
 constexpr uint64_t kUnwindBufferBytes = uint64_t{4} << 20;
 
-bool has_option(const Words& arguments, std::string_view letter, std::string_view name) {
+bool has_option(const Strings& arguments, std::string_view letter, std::string_view name) {
   return std::any_of(arguments.begin(), arguments.end(), [&](std::string_view argument) {
     return argument.starts_with(letter) || argument.substr(0, argument.find('=')) == name;
   });
@@ -30,11 +32,11 @@ bool is_privileged(const std::string& program) {
 
 }  // namespace
 
-Words perf_record_arguments(const Settings& settings, const Sampling& sampling, Stacks stacks,
-                            pid_t pid) {
-  const Words& extra = settings.perf_arguments;
+Strings perf_record_arguments(const Settings& settings, const Sampling& sampling, Stacks stacks,
+                              pid_t pid) {
+  const Strings& extra = settings.perf_arguments;
   const bool unwind = stacks == Stacks::kUnwind;
-  Words arguments = {
+  Strings arguments = {
       "--clockid=monotonic",  // the dumps' clock
       "--no-buildid-cache",   // no copies of binaries in ~/.debug
       "--no-bpf-event",       // watching for those delays perf's exit by a second
@@ -63,7 +65,7 @@ Words perf_record_arguments(const Settings& settings, const Sampling& sampling, 
 
 // A perf before 5.3 lacks some of these, one built without zstd cannot compress, and another perf
 // of this user may hold the memory that we counted on.
-bool drop_refused_argument(Words& arguments, std::string_view complaint) {
+bool drop_refused_argument(Strings& arguments, std::string_view complaint) {
   const auto drop = [&](const std::string& name) {
     return std::erase_if(arguments, [&](auto& word) { return word.starts_with("--" + name); }) > 0;
   };
@@ -109,7 +111,7 @@ Perf::~Perf() {
 }
 
 void Perf::start(pid_t pid, Stacks stacks, const std::string& output) {
-  Words command = perf_record_arguments(settings_, sampling_, stacks, pid);
+  Strings command = perf_record_arguments(settings_, sampling_, stacks, pid);
   command.insert(command.begin(), {program_, "record", "--output=" + output});
   while (!try_start(command)) {
     const std::string complaint = messages_->text();
@@ -121,9 +123,9 @@ void Perf::start(pid_t pid, Stacks stacks, const std::string& output) {
 // Beside its target, perf runs a command of its own once its events are on, and records until that
 // ends. Ours is cat: its echo says that perf is ready, and the end of its input stops perf, even
 // when we are killed. Unlike --control, this works with every perf.
-bool Perf::try_start(Words command) {
+bool Perf::try_start(Strings command) {
   command.insert(command.end(), {"--", access("/bin/cat", X_OK) == 0 ? "/bin/cat" : "cat"});
-  if (settings_.verbose) tell(join(command, " "));
+  if (settings_.verbose) print_note(join(command, " "));
   Pipe input;
   Pipe echo;
   if (write(input.writing.get(), "", 1) != 1) throw Error::from_errno(errno, "cannot start perf");
@@ -145,7 +147,7 @@ std::optional<Error> Perf::stop() {
   // A perf before 5.8 can sleep through the end of its command.
   while (!child_->has_ended(1)) child_->send(SIGCHLD);
   if (settings_.verbose) {
-    for (const std::string& line : split(messages_->text(), "\n")) tell("perf: " + line);
+    for (const std::string& line : split(messages_->text(), "\n")) print_note("perf: " + line);
   }
   // When the target goes first, perf terminates cat, finishes the file, and passes that signal on.
   const int status = child_->exit_status();

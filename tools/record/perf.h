@@ -29,7 +29,7 @@ class Perf {
   std::optional<Error> stop();
 
  private:
-  bool try_start(Words command);
+  bool try_start(Strings command);
 
   Settings settings_;
   const SignalWatch& signals_;
@@ -41,10 +41,10 @@ class Perf {
 };
 
 // The arguments of `perf record`, each option with its value in one word.
-Words perf_record_arguments(const Settings& settings, const Sampling& sampling, Stacks stacks,
-                            pid_t pid);
+Strings perf_record_arguments(const Settings& settings, const Sampling& sampling, Stacks stacks,
+                              pid_t pid);
 
 // Removes the argument that perf complains of, if we can do without it. Returns whether it did.
-bool drop_refused_argument(Words& arguments, std::string_view complaint);
+bool drop_refused_argument(Strings& arguments, std::string_view complaint);
 
 }  // namespace jitagent::record

@@ -1,5 +1,6 @@
 #include "tools/record/record.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 
@@ -123,7 +124,7 @@ class BorrowedDump {
     try {
       const FileDescriptor to(open(copy.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
       if (!to) throw Error::from_errno(errno, "cannot create " + copy);
-      copy_contents(file_.get(), to.get(), "cannot copy " + path_);
+      copy_contents(file_, to, "cannot copy " + path_);
       return stopped;
     } catch (const Error& error) {
       unlink(copy.c_str());
@@ -169,7 +170,7 @@ class BorrowedDump {
 
 // The command is our child, not perf's: perf would change its environment, hide why it ended, and
 // answer Ctrl-C by terminating it.
-Recording record_command(const Words& command, const Settings& settings, const WorkDir& work) {
+RecordResult record_command(const Strings& command, const Settings& settings, const WorkDir& work) {
   SignalWatch signals;
   Perf perf(settings, signals);
   const Stacks stacks = settings.stacks.value_or(Stacks::kFramePointers);
@@ -190,13 +191,13 @@ Recording record_command(const Words& command, const Settings& settings, const W
   const bool is_early = has_passed(deadline);
   const bool is_whole = stop_perf(perf);
   if ((is_early || !is_whole) && !child.has_ended() && !settings.quiet) {
-    tell("sampling has ended; the profile is written when the command ends");
+    print_note("sampling has ended; the profile is written when the command ends");
   }
   while (!child.has_ended()) pass_on_a_signal({});
   return {.is_whole = is_whole, .exit_status = child.exit_status()};
 }
 
-Recording record_process(const Target& target, const Settings& settings, const WorkDir& work) {
+RecordResult record_process(const Target& target, const Settings& settings, const WorkDir& work) {
   await_jvm_startup(target);
   SignalWatch signals;
   Perf perf(settings, signals);
@@ -205,9 +206,9 @@ Recording record_process(const Target& target, const Settings& settings, const W
   perf.start(target.pid(), stacks, work.perf_data());
   const std::optional<double> deadline = deadline_of(settings);
   if (!settings.quiet) {
-    tell(fmt::format("recording {} with --stacks {}{}; Ctrl-C ends it", target.label(),
-                     stacks == Stacks::kUnwind ? "unwind" : "fp",
-                     deadline ? fmt::format(" for {:g} s", *settings.seconds) : ""));
+    print_note(fmt::format("recording {} with --stacks {}{}; Ctrl-C ends it", target.label(),
+                           stacks == Stacks::kUnwind ? "unwind" : "fp",
+                           deadline ? fmt::format(" for {:g} s", *settings.seconds) : ""));
   }
 
   while (!perf.has_ended() && target.is_alive() && !has_passed(deadline)) {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "tools/record/system.h"
+#include "tools/record/environment.h"
 
 namespace jitagent::record {
 
@@ -20,7 +20,7 @@ struct Settings {
   std::optional<uint32_t> frequency;
   std::optional<Stacks> stacks;
   std::optional<double> seconds;
-  Words perf_arguments;
+  Strings perf_arguments;
   std::string agent_options;
   bool keep = false;
   bool quiet = false;

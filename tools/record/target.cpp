@@ -1,5 +1,6 @@
 #include "tools/record/target.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 
@@ -32,8 +33,8 @@ Target::Target(pid_t pid)
             ? "Run this as root; in a container, start it with: --cap-add SYS_PTRACE"
             : fmt::format("It belongs to user {}. Run this as that user, or as root.", user()));
   }
-  shares_our_files_ = link_target("root", proc_.get()) == "/" &&
-                      link_target("ns/mnt", proc_.get()) == link_target("/proc/self/ns/mnt");
+  shares_our_files_ = link_target(proc("root")) == "/" &&
+                      link_target(proc("ns/mnt")) == link_target("/proc/self/ns/mnt");
 }
 
 bool Target::is_alive() const {
@@ -42,40 +43,36 @@ bool Target::is_alive() const {
 }
 
 uid_t Target::user() const {
-  const Words ids = split(status("Uid"), "\t");  // real, effective, ...
+  const Strings ids = split(status("Uid"), "\t");  // real, effective, ...
   return static_cast<uid_t>(ids.size() > 1 ? leading_number(ids[1]).value_or(-1) : -1);
 }
 
 std::string Target::own_pid() const {
-  const Words pids = split(status("NSpid"), "\t");
+  const Strings pids = split(status("NSpid"), "\t");
   return pids.empty() ? std::to_string(pid_) : pids.back();
 }
 
 std::string Target::read(const std::string& name) const {
-  return read_text(name, proc_.get()).value_or("");
+  return read_text_file(proc(name)).value_or("");
 }
 
 bool Target::has_thread(std::string_view name) const {
   constexpr size_t kMaxCommLength = 15;
   const std::string comm = fmt::format("{}\n", name.substr(0, kMaxCommLength));
-  const Words threads = list_directory("task", proc_.get());
+  const Strings threads = list_directory(proc("task"));
   return std::any_of(threads.begin(), threads.end(), [&](const std::string& tid) {
     return read(fmt::format("task/{}/comm", tid)) == comm;
   });
 }
 
-Words Target::mapped_files() const {
-  constexpr std::string_view kDeleted = " (deleted)";
+Strings Target::mapped_files() const {
   // The kernel prints a chroot's files as we would reach them.
-  const std::string chroot = link_target("root", proc_.get());
+  const std::string chroot = link_target(proc("root"));
   std::set<std::string> paths;
-  for (std::string_view line : split(read("maps"), "\n")) {
-    const size_t slash = line.find('/');
-    if (slash == std::string_view::npos) continue;
-    line.remove_prefix(slash);
-    if (line.ends_with(kDeleted)) line.remove_suffix(kDeleted.size());
-    if (chroot != "/" && line.starts_with(chroot + "/")) line.remove_prefix(chroot.size());
-    paths.emplace(line);
+  for (const MapsEntry& entry : parse_maps(read("maps"))) {
+    if (!entry.path.starts_with('/')) continue;
+    const bool is_inside = chroot != "/" && entry.path.starts_with(chroot + "/");
+    paths.insert(entry.path.substr(is_inside ? chroot.size() : 0));
   }
   return {paths.begin(), paths.end()};
 }
@@ -85,7 +82,7 @@ std::string Target::root() const {
 }
 
 FileDescriptor Target::open(const std::string& path, int flags) const {
-  const Words parts = split(path, "/");
+  const Strings parts = split(path, "/");
   FileDescriptor current(fcntl(root_.get(), F_DUPFD_CLOEXEC, 0));
   for (size_t i = 0; i < parts.size() && current; ++i) {
     if (parts[i] == "..") return FileDescriptor();
@@ -96,20 +93,17 @@ FileDescriptor Target::open(const std::string& path, int flags) const {
   return current;
 }
 
-std::string find_file(const Words& paths, std::string_view file_name) {
+std::string find_file(const Strings& paths, std::string_view file_name) {
   const auto found = std::find_if(paths.begin(), paths.end(), [&](const std::string& path) {
     return base_name(path) == file_name;
   });
   return found == paths.end() ? "" : *found;
 }
 
-Words find_dumps(const Words& paths) {
-  Words dumps;
+Strings find_dumps(const Strings& paths) {
+  Strings dumps;
   for (const std::string& path : paths) {
-    const std::string_view name = base_name(path);
-    if (!name.starts_with("jit-")) continue;
-    const auto pid = leading_number(name.substr(4));
-    if (pid && name == fmt::format("jit-{}.dump", *pid)) dumps.push_back(path);
+    if (pid_of_dump(path)) dumps.push_back(path);
   }
   return dumps;
 }

@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "tools/base/file_descriptor.h"
-#include "tools/record/system.h"
+#include "tools/base/files.h"
+#include "tools/base/proc.h"
 
 namespace jitagent::record {
 
@@ -26,13 +26,15 @@ class Target {
   // Its pid in its own namespace.
   std::string own_pid() const;
 
-  // /proc/PID/NAME; empty once the process has gone.
+  // A path to /proc/PID/NAME, for as long as this object lives.
+  std::string proc(const std::string& name) const { return proc_path(proc_) + "/" + name; }
+  // That file's text; empty once the process has gone.
   std::string read(const std::string& name) const;
   std::string status(std::string_view field) const { return status_field(read("status"), field); }
-  std::string executable() const { return link_target("exe", proc_.get()); }
+  std::string executable() const { return link_target(proc("exe")); }
   bool has_thread(std::string_view name) const;
   // Each once, deleted ones too.
-  Words mapped_files() const;
+  Strings mapped_files() const;
 
   bool shares_our_files() const { return shares_our_files_; }
   // Its root directory, for as long as this object lives.
@@ -49,8 +51,8 @@ class Target {
 };
 
 // The first path whose last part is `file_name`, or an empty one.
-std::string find_file(const Words& paths, std::string_view file_name);
+std::string find_file(const Strings& paths, std::string_view file_name);
 // Those named jit-PID.dump.
-Words find_dumps(const Words& paths);
+Strings find_dumps(const Strings& paths);
 
 }  // namespace jitagent::record

@@ -1,5 +1,6 @@
 #include "tools/record/work_dir.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -8,9 +9,10 @@
 #include <cerrno>
 #include <climits>
 #include <csignal>
+#include <filesystem>
 
 #include "tools/base/error.h"
-#include "tools/base/file_descriptor.h"
+#include "tools/base/files.h"
 #include "tools/base/text.h"
 
 namespace jitagent::record {
@@ -45,7 +47,7 @@ std::optional<Error> try_dump_parent(const std::string& parent) {
 }  // namespace
 
 std::string choose_dump_parent(const Environment& environment) {
-  Words candidates = {environment.get("JITDUMPDIR")};
+  Strings candidates = {environment.get("JITDUMPDIR")};
   const bool is_chosen = !candidates[0].empty();
   if (!is_chosen) candidates = {environment.get("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm"};
   std::optional<Error> first_error;
@@ -71,7 +73,8 @@ WorkDir::WorkDir(const std::string& parent) : path_(parent + "/jitted-record-XXX
 }
 
 WorkDir::~WorkDir() {
-  if (!kept_) remove_tree(path_);
+  std::error_code ignored;
+  if (!kept_) std::filesystem::remove_all(path_, ignored);
 }
 
 std::string WorkDir::where_kept() const {

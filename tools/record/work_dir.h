@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "tools/record/system.h"
+#include "tools/record/environment.h"
 
 namespace jitagent::record {
 

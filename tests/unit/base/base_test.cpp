@@ -8,9 +8,11 @@
 #include "tests/support/catch.h"
 #include "tests/support/errors.h"
 #include "tests/support/scratch.h"
+#include "tools/base/files.h"
 #include "tools/base/input_file.h"
 #include "tools/base/json_writer.h"
 #include "tools/base/output_file.h"
+#include "tools/base/proc.h"
 #include "tools/base/text.h"
 
 namespace jitagent {
@@ -82,6 +84,49 @@ TEST_CASE("overlong forms, surrogates and cut characters are not UTF-8") {
     CHECK(is_valid_utf8(valid_utf8(bad)));
   }
   CHECK(valid_utf8("é\xffz") == "é\xef\xbf\xbdz");
+}
+
+TEST_CASE("text is split, joined and trimmed without empty pieces") {
+  CHECK(split(",a,;b", ",;") == Strings{"a", "b"});
+  CHECK(join({"", "a", "", "b"}, ", ") == "a, b");
+  CHECK(trimmed(" \ta b\r\n") == "a b");
+  CHECK(trimmed(" \n").empty());
+  CHECK(lower_case("P.HTML É") == "p.html É");
+  CHECK(leading_number(" -1\n") == -1);
+  CHECK_FALSE(leading_number("x1"));
+}
+
+TEST_CASE("text is read from regular files and /proc, but not from a FIFO") {
+  const test::ScratchDir dir;
+  test::write_file(dir / "long", std::string(200'000, 'x'));
+  REQUIRE(mkfifo((dir / "fifo").c_str(), 0600) == 0);
+  CHECK(read_text_file(dir / "long").value_or("").size() == 200'000);
+  CHECK(status_field(read_text_file("/proc/self/status").value_or(""), "Tgid") ==
+        std::to_string(getpid()));
+  CHECK_FALSE(read_text_file(dir / "fifo"));
+  CHECK_FALSE(read_text_file(dir / "none"));
+  CHECK(list_directory(dir.path()).size() == 2);
+  CHECK(list_directory(dir / "none").empty());
+}
+
+TEST_CASE("a dump's name starts with its pid") {
+  CHECK(pid_of_dump("/a/jit-12.dump") == 12);
+  CHECK(pid_of_dump("jit-12-abc.dump") == 12);
+  for (const char* other : {"/a/jit-.dump", "/a/jit-12.dump.so", "/jit-1.dump/x"}) {
+    CHECK_FALSE(pid_of_dump(other));
+  }
+}
+
+TEST_CASE("a mapping's path may hold blanks, be deleted or be absent") {
+  const auto maps = parse_maps(
+      "00400000-00401000 r-xp 00002000 fd:01 77    /a b/c.so (deleted)\n"
+      "7f00-7f80 rw-p 00000000 00:00 0 \n");
+  REQUIRE(maps.size() == 2);
+  CHECK(maps[0].path == "/a b/c.so");
+  CHECK(maps[0].range() == "400000-401000");
+  CHECK((maps[0].is_deleted && maps[0].is_executable() && maps[0].file_offset == 0x2000));
+  CHECK((maps[0].device_major == 0xfd && maps[0].inode == 77));
+  CHECK((maps[1].path.empty() && !maps[1].is_executable()));
 }
 
 TEST_CASE("numbers are written for people") {

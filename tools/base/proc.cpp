@@ -1,0 +1,57 @@
+#include "tools/base/proc.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <charconv>
+#include <cinttypes>
+#include <cstdio>
+
+#include "tools/base/files.h"
+
+namespace jitagent {
+
+std::optional<int64_t> kernel_setting(const std::string& name) {
+  return leading_number(read_text_file("/proc/sys/kernel/" + name).value_or(""));
+}
+
+std::string status_field(std::string_view status, std::string_view name) {
+  const std::string start = std::string(name) + ":\t";
+  for (const std::string& line : split(status, "\n")) {
+    if (line.starts_with(start)) return line.substr(start.size());
+  }
+  return "";
+}
+
+bool mask_has_bit(std::string_view mask, unsigned bit) {
+  uint64_t bits = 0;
+  std::from_chars(mask.data(), mask.data() + mask.size(), bits, 16);
+  return ((bits >> bit) & 1) != 0;
+}
+
+std::string MapsEntry::range() const {
+  return fmt::format("{:x}-{:x}", begin, end);
+}
+
+std::vector<MapsEntry> parse_maps(std::string_view text) {
+  constexpr std::string_view kDeleted = " (deleted)";
+  std::vector<MapsEntry> entries;
+  for (const std::string& line : split(text, "\n")) {
+    MapsEntry entry;
+    std::array<char, 4> permissions{};
+    int path_start = 0;
+    if (std::sscanf(line.c_str(), "%" SCNx64 "-%" SCNx64 " %4c %" SCNx64 " %x:%x %" SCNu64 " %n",
+                    &entry.begin, &entry.end, permissions.data(), &entry.file_offset,
+                    &entry.device_major, &entry.device_minor, &entry.inode, &path_start) != 7) {
+      continue;
+    }
+    entry.permissions.assign(permissions.begin(), permissions.end());
+    entry.path = line.substr(path_start);
+    entry.is_deleted = entry.path.ends_with(kDeleted);
+    if (entry.is_deleted) entry.path.resize(entry.path.size() - kDeleted.size());
+    entries.push_back(std::move(entry));
+  }
+  return entries;
+}
+
+}  // namespace jitagent

@@ -1,0 +1,38 @@
+// The formats of the files in /proc.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace jitagent {
+
+// The number in /proc/sys/kernel/NAME.
+std::optional<int64_t> kernel_setting(const std::string& name);
+
+// The value of a "Name:\tvalue" line, as in /proc/PID/status.
+std::string status_field(std::string_view status, std::string_view name);
+// Whether a bit is set in a hexadecimal mask from there.
+bool mask_has_bit(std::string_view mask, unsigned bit);
+
+// A line of /proc/PID/maps.
+struct MapsEntry {
+  uint64_t begin = 0;
+  uint64_t end = 0;
+  std::string permissions;  // "r-xp"
+  uint64_t file_offset = 0;
+  uint32_t device_major = 0;
+  uint32_t device_minor = 0;
+  uint64_t inode = 0;
+  std::string path;  // without " (deleted)"; empty for anonymous memory, or a name like [stack]
+  bool is_deleted = false;
+
+  bool is_executable() const { return permissions[2] == 'x'; }
+  // The name of this mapping in /proc/PID/map_files.
+  std::string range() const;
+};
+std::vector<MapsEntry> parse_maps(std::string_view text);
+
+}  // namespace jitagent
