@@ -8,17 +8,18 @@ namespace {
 
 class AttachCommand : public Command {
  public:
-  void describe(Syntax& syntax) override {
-    syntax.summary = "Load the agent into a running JVM, or stop it";
-    syntax.description =
+  void describe(CLI::App& app) override {
+    app.description(
+        "Load the agent into a running JVM, or stop it\n"
         "Makes a running JVM describe its compiled code to perf, from now until it is told to "
         "stop. Nothing is sampled: that is for perf, or for 'jitagent record -p'. A process that "
-        "is not a JVM ready for attaching is never signalled.";
-    syntax.positional("PID", pid_, "The JVM").require();
-    syntax.positional("AGENT-OPTIONS", options_, "Comma-separated, as after -agentpath");
-    syntax.example("jitagent attach 4711", "Start a dump");
-    syntax.example("jitagent attach 4711 unwind=on,max-size=200m", "The same, with options");
-    syntax.example("jitagent attach 4711 stop", "Close the dump, and turn the agent's events off");
+        "is not a JVM ready for attaching is never signalled.");
+    app.add_option("PID", pid_, "The JVM")->transform(as_whole_number())->required();
+    app.add_option("AGENT-OPTIONS", options_, "Comma-separated, as after -agentpath");
+    add_example(app, "jitagent attach 4711", "Start a dump");
+    add_example(app, "jitagent attach 4711 unwind=on,max-size=200m", "The same, with options");
+    add_example(app, "jitagent attach 4711 stop",
+                "Close the dump, and turn the agent's events off");
   }
 
   int run() override {

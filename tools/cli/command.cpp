@@ -2,52 +2,113 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
-#include <cmath>
+#include <algorithm>
 
 #include "tools/base/error.h"
+#include "tools/cli/help.h"
+#include "tools/cli/values.h"
 
 namespace jitagent::cli {
+namespace {
 
-void parse_value(const std::string& text, std::string& target) {
-  target = text;
+template <typename Parser>
+CLI::Validator rewritten_by(Parser parse) {
+  const auto rewrite = [parse](std::string& text) -> std::string {
+    try {
+      text = fmt::format("{}", parse(text));
+      return "";
+    } catch (const UsageError& error) {
+      return error.what();
+    }
+  };
+  return {rewrite, ""};
 }
 
-void parse_value(const std::string& text, double& target) {
-  const char* end = text.data() + text.size();
-  const auto result = std::from_chars(text.data(), end, target);
-  if (result.ec != std::errc() || result.ptr != end || !std::isfinite(target) || target < 0) {
-    throw UsageError(fmt::format("'{}' is not a number of 0 or more", text));
+// The words that no option took. CLI11 leaves unknown options and the first `--` among them.
+std::vector<std::string> words_left(const CLI::App& app) {
+  std::vector<std::string> words = app.remaining();
+  if (!words.empty() && words.front() == "--") {
+    words.erase(words.begin());
+  } else if (!words.empty() && words.front().starts_with('-')) {
+    throw UsageError("unknown option " + words.front());
+  }
+  return words;
+}
+
+void refuse_words_left(const CLI::App& app) {
+  const std::vector<std::string> words = words_left(app);
+  if (!words.empty() && !app.get_prefix_command()) {
+    throw UsageError("unexpected argument '" + words.front() + "'");
   }
 }
 
-uint64_t parse_unsigned(const std::string& text, uint64_t max) {
-  const bool hex = text.starts_with("0x");
-  const char* end = text.data() + text.size();
-  uint64_t number = 0;
-  const auto result = std::from_chars(text.data() + (hex ? 2 : 0), end, number, hex ? 16 : 10);
-  if (result.ec == std::errc::invalid_argument || result.ptr != end) {
-    throw UsageError(fmt::format("'{}' is not a whole number of 0 or more", text));
+}  // namespace
+
+void declare_command(Command& command, CLI::App& app) {
+  app.allow_extras();
+  app.formatter(help_formatter());
+  app.set_help_flag();
+  command.describe(app);
+  app.set_help_flag("-h,--help", "Show this help");
+  for (CLI::Option* option : app.get_options()) {
+    if (option->get_expected_max() == 0) {
+      option->disable_flag_override();
+    } else if (option->get_expected_max() == 1) {
+      option->take_last();
+    } else if (option->nonpositional()) {
+      option->allow_extra_args(false);
+    }
   }
-  if (result.ec != std::errc() || number > max) {
-    throw UsageError(fmt::format("{} is more than {}", text, max));
-  }
-  return number;
 }
 
-Option& Syntax::flag(std::string names, bool& target, std::string help) {
-  return custom(
-      std::move(names), "", [&target](const std::string&) { target = true; }, std::move(help));
+bool parse_arguments(CLI::App& app, const std::vector<std::string>& arguments) {
+  try {
+    app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
+  } catch (const CLI::CallForHelp&) {
+    return false;
+  } catch (const CLI::RequiredError& error) {
+    refuse_words_left(app);
+    const std::string message = error.what();
+    throw UsageError(message.substr(0, message.find(' ')) + " is missing");
+  } catch (const CLI::ParseError& error) {
+    words_left(app);  // an unknown option's value may have been taken for an argument
+    throw UsageError(error.what());
+  }
+  refuse_words_left(app);
+  return true;
 }
 
-Option& Syntax::custom(std::string names, std::string placeholder, Option::Store store,
-                       std::string help) {
-  Option& option = options.emplace_back();
-  option.names = std::move(names);
-  option.placeholder = std::move(placeholder);
-  option.help = std::move(help);
-  option.store = std::move(store);
-  return option;
+void add_trailing_command(CLI::App& app, std::vector<std::string>& target) {
+  app.prefix_command();
+  app.callback([&app, &target] { target = words_left(app); });
+}
+
+void add_example(CLI::App& app, const std::string& command_line, const std::string& purpose) {
+  app.footer(app.get_footer() + command_line + "\n" + purpose + "\n");
+}
+
+CLI::Validator as_whole_number(uint64_t max) {
+  return rewritten_by([max](std::string_view text) { return parse_whole_number(text, max); });
+}
+
+CLI::Validator as_seconds() {
+  return rewritten_by(parse_seconds);
+}
+
+CLI::Validator as_frequency() {
+  return rewritten_by(parse_frequency);
+}
+
+CLI::Validator as_percent() {
+  return rewritten_by(parse_percent);
+}
+
+CLI::Validator one_of(const std::vector<std::string>& words) {
+  const auto check = [words](const std::string& text) -> std::string {
+    if (std::find(words.begin(), words.end(), text) != words.end()) return "";
+    return fmt::format("choose {}, not '{}'", alternatives(words), text);
+  };
+  return {check, CLI::detail::join(words, ",")};
 }
 
 }  // namespace jitagent::cli

@@ -1,14 +1,12 @@
-// What a subcommand tells the command line about itself.
+// A subcommand declares its options on a CLI11 App. Help and error messages come from those.
 #pragma once
 
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
 #include <cstdint>
-#include <deque>
-#include <functional>
 #include <limits>
-#include <memory>
-#include <optional>
 #include <string>
-#include <type_traits>
 #include <vector>
 
 namespace jitagent::cli {
@@ -20,92 +18,35 @@ enum ExitCode : int {
   kExitProblems = 3,  // a check ran, and found something
 };
 
-// Each stores the text of an argument, or throws a UsageError that says what was expected.
-void parse_value(const std::string& text, std::string& target);
-void parse_value(const std::string& text, double& target);
-uint64_t parse_unsigned(const std::string& text, uint64_t max);  // decimal, or hex after 0x
-
-template <typename Integer, typename = std::enable_if_t<std::is_integral_v<Integer>>>
-void parse_value(const std::string& text, Integer& target) {
-  target = static_cast<Integer>(parse_unsigned(text, std::numeric_limits<Integer>::max()));
-}
-
-template <typename Value>
-void parse_value(const std::string& text, std::optional<Value>& target) {
-  parse_value(text, target.emplace());
-}
-
-template <typename Value>
-void parse_value(const std::string& text, std::vector<Value>& target) {
-  parse_value(text, target.emplace_back());
-}
-
-struct Option {
-  using Store = std::function<void(const std::string&)>;
-
-  Option& require() {
-    required = true;
-    return *this;
-  }
-  Option& one_of(std::vector<std::string> words) {
-    choices = std::move(words);
-    return *this;
-  }
-
-  bool is_positional() const { return !names.starts_with('-'); }
-
-  std::string names;        // "-i,--input", or "DUMP" for a positional argument
-  std::string placeholder;  // "FILE"; empty for a flag or a positional argument
-  std::string help;
-  Store store;  // called for each occurrence
-  bool required = false;
-  std::vector<std::string> choices;
-};
-
-struct Example {
-  std::string command_line;
-  std::string purpose;
-};
-
-// A subcommand's arguments and help. Targets keep their value when their option is absent.
-struct Syntax {
-  Option& flag(std::string names, bool& target, std::string help);
-  Option& custom(std::string names, std::string placeholder, Option::Store store, std::string help);
-
-  // The target is a string, a number that is not negative, an optional, or a vector that collects
-  // repeated uses. Otherwise the last use wins.
-  template <typename Target>
-  Option& value(std::string names, std::string placeholder, Target& target, std::string help) {
-    Option::Store store = [&target](const std::string& text) { parse_value(text, target); };
-    return custom(std::move(names), std::move(placeholder), std::move(store), std::move(help));
-  }
-
-  template <typename Target>
-  Option& positional(std::string name, Target& target, std::string help) {
-    return value(std::move(name), "", target, std::move(help));
-  }
-
-  // Takes everything after `--`, or from the first word on that is no option, untouched.
-  void trailing_command(std::vector<std::string>& target) { command = &target; }
-
-  void example(std::string command_line, std::string purpose) {
-    examples.push_back({std::move(command_line), std::move(purpose)});
-  }
-
-  std::string summary;      // one line, for the list of commands
-  std::string description;  // paragraphs, each on one line; help wraps them
-  std::deque<Option> options;
-  std::vector<std::string>* command = nullptr;
-  std::vector<Example> examples;
-};
-
 class Command {
  public:
   virtual ~Command() = default;
-  // Binds options to the command's members.
-  virtual void describe(Syntax& syntax) = 0;
+  // Binds options to the command's members. The first line of the app's description is the
+  // summary, and each further line a paragraph. An option takes one word each time that it is
+  // given: a vector collects them, and otherwise the last wins.
+  virtual void describe(CLI::App& app) = 0;
   // Runs once they are filled in. Returns the exit code, or throws an Error.
   virtual int run() = 0;
 };
+
+// Lets the command describe itself to an empty app, with the conventions above.
+void declare_command(Command& command, CLI::App& app);
+
+// Returns false if the arguments ask for help. Throws a UsageError.
+bool parse_arguments(CLI::App& app, const std::vector<std::string>& arguments);
+
+// Takes everything after `--`, or from the first word on that is no option, untouched.
+void add_trailing_command(CLI::App& app, std::vector<std::string>& target);
+
+void add_example(CLI::App& app, const std::string& command_line, const std::string& purpose);
+
+// For Option::transform. Each turns what values.h accepts into the plain number that CLI11 stores.
+CLI::Validator as_whole_number(uint64_t max = std::numeric_limits<int32_t>::max());
+CLI::Validator as_seconds();
+CLI::Validator as_frequency();
+CLI::Validator as_percent();
+
+// For Option::check. Help lists the words.
+CLI::Validator one_of(const std::vector<std::string>& words);
 
 }  // namespace jitagent::cli

@@ -14,16 +14,19 @@ std::string_view label_of(record::Health health) {
 
 class DoctorCommand : public Command {
  public:
-  void describe(Syntax& syntax) override {
-    syntax.summary = "Check that this machine can record, and say what to change";
-    syntax.description =
+  void describe(CLI::App& app) override {
+    app.description(
+        "Check that this machine can record, and say what to change\n"
         "Tries the dump directory, the kernel's permissions, perf and the JDK, and looks for "
         "settings that defeat the .NET agent. A note means that a profile may lack something. A "
-        "FAULT stands in the way of recording, and makes the exit code 3.";
-    syntax.value("-p,--pid", "PID", pid_, "Also check this process, without touching it");
-    syntax.value("--perf", "PROGRAM", perf_, "The perf to check (default: perf on PATH)");
-    syntax.example("jitagent doctor", "Check the machine for this user");
-    syntax.example("jitagent doctor -p 4711", "Also see whether that JVM can be attached to");
+        "FAULT stands in the way of recording, and makes the exit code 3.");
+    app.add_option("-p,--pid", pid_, "Also check this process, without touching it")
+        ->type_name("PID")
+        ->transform(as_whole_number());
+    app.add_option("--perf", perf_, "The perf to check (default: perf on PATH)")
+        ->type_name("PROGRAM");
+    add_example(app, "jitagent doctor", "Check the machine for this user");
+    add_example(app, "jitagent doctor -p 4711", "Also see whether that JVM can be attached to");
   }
 
   int run() override {

@@ -15,36 +15,38 @@ using exporter::Format;
 
 class ExportCommand : public Command {
  public:
-  void describe(Syntax& syntax) override {
-    syntax.summary =
-        "Convert a recording to a flame graph, Firefox Profiler, pprof or folded stacks";
-    syntax.description = fmt::format(
+  void describe(CLI::App& app) override {
+    app.description(fmt::format(
+        "Convert a recording to a flame graph, Firefox Profiler, pprof or folded stacks\n"
         "Reads a recording and its dumps, and writes one fully named file that opens on any "
         "machine. Without --format, the output's extension chooses: {}. With neither, it writes "
         "profile.html.",
-        exporter::known_extensions());
-    syntax.value("-o,--output", "FILE", output_,
-                 "Where to write; - is standard output, and .gz compresses");
-    syntax.value("-f,--format", "FORMAT", format_name_, "What to write")
-        .one_of(exporter::format_names());
-    syntax.value("--source-path", "PATH", options_.source_paths,
-                 "firefox: embed source from this directory, jar or src.zip; may be repeated");
-    syntax.flag("--native-lines", load_.native_lines,
-                "Add files and lines to native code that has debug information; slower");
-    syntax.flag("--thread-frames", options_.thread_frames,
-                "folded: start each stack with its process and thread");
-    syntax.flag("--annotate", options_.annotate,
-                "folded: end names in _[j] (compiled), _[i] (inlined) or _[k] (kernel)");
-    syntax.flag("--periods", options_.periods,
-                "folded: count the events that samples stand for, as the report's shares do");
-    add_load_options(syntax, load_);
-    syntax.example("jitagent export", "A flame graph of perf.data, in profile.html.");
-    syntax.example("jitagent export -o app.json.gz --source-path src",
-                   "For the Firefox Profiler, with the source of your own code.");
-    syntax.example("jitagent export --thread 'worker-*' -o workers.pb.gz",
-                   "Some threads only, for pprof.");
-    syntax.example("jitagent export --format folded | flamegraph.pl > app.svg",
-                   "Collapsed stacks for another tool.");
+        exporter::known_extensions()));
+    app.add_option("-o,--output", output_,
+                   "Where to write; - is standard output, and .gz compresses")
+        ->type_name("FILE");
+    app.add_option("-f,--format", format_name_, "What to write")
+        ->type_name("FORMAT")
+        ->check(one_of(exporter::format_names()));
+    app.add_option("--source-path", options_.source_paths,
+                   "firefox: embed source from this directory, jar or src.zip; may be repeated")
+        ->type_name("PATH");
+    app.add_flag("--native-lines", load_.native_lines,
+                 "Add files and lines to native code that has debug information; slower");
+    app.add_flag("--thread-frames", options_.thread_frames,
+                 "folded: start each stack with its process and thread");
+    app.add_flag("--annotate", options_.annotate,
+                 "folded: end names in _[j] (compiled), _[i] (inlined) or _[k] (kernel)");
+    app.add_flag("--periods", options_.periods,
+                 "folded: count the events that samples stand for, as the report's shares do");
+    add_load_options(app, load_);
+    add_example(app, "jitagent export", "A flame graph of perf.data, in profile.html.");
+    add_example(app, "jitagent export -o app.json.gz --source-path src",
+                "For the Firefox Profiler, with the source of your own code.");
+    add_example(app, "jitagent export --thread 'worker-*' -o workers.pb.gz",
+                "Some threads only, for pprof.");
+    add_example(app, "jitagent export --format folded | flamegraph.pl > app.svg",
+                "Collapsed stacks for another tool.");
   }
 
   int run() override {

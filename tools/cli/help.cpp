@@ -7,12 +7,12 @@
 namespace jitagent::cli {
 namespace {
 
-constexpr size_t kWidth = 80;
+constexpr size_t kHelpWidth = 80;
 constexpr size_t kHelpColumn = 26;
 
 // Breaks text that starts at column `indent` into lines that start there too.
 std::string wrapped(std::string_view text, size_t indent) {
-  const size_t room = kWidth - indent;
+  const size_t room = kHelpWidth - indent;
   std::string lines;
   while (true) {
     size_t length = std::min(text.find('\n'), text.size());
@@ -24,57 +24,87 @@ std::string wrapped(std::string_view text, size_t indent) {
   }
 }
 
-std::string label_of(const Option& option) {
-  std::string label = option.names.starts_with("--") ? "    " : "";
-  for (const char character : option.names) {
-    label += character;
-    if (character == ',') label += ' ';
+// CLI11's type name is the placeholder, then a colon and what one_of() accepts.
+std::string placeholder_of(const CLI::Option& option) {
+  if (option.get_expected_max() == 0) return "";
+  return option.get_type_name().substr(0, option.get_type_name().find(':'));
+}
+
+std::vector<std::string> choices_of(const CLI::Option& option) {
+  const std::string type = option.get_type_name();
+  const size_t colon = type.find(':');
+  if (colon == std::string::npos) return {};
+  return CLI::detail::split(type.substr(colon + 1), ',');
+}
+
+std::string label_of(const CLI::Option& option) {
+  if (!option.nonpositional()) return option.get_name();
+  std::string label = option.get_snames().empty() ? "    " : "-" + option.get_snames()[0] + ", ";
+  label += option.get_name();
+  return placeholder_of(option).empty() ? label : label + " " + placeholder_of(option);
+}
+
+class HelpFormatter : public CLI::Formatter {
+ public:
+  HelpFormatter() { label("Positionals", "Arguments"); }
+
+  std::string make_help(const CLI::App* app, std::string /*name*/,
+                        CLI::AppFormatMode mode) const override {
+    return make_usage(app, app->get_name()) + make_description(app) + make_positionals(app) +
+           make_groups(app, mode) + make_footer(app);
   }
-  return option.placeholder.empty() ? label : label + " " + option.placeholder;
-}
 
-std::string entry(std::string_view label, std::string_view help) {
-  std::string line = fmt::format("  {}", label);
-  line += line.size() + 2 > kHelpColumn ? "\n" + std::string(kHelpColumn, ' ')
-                                        : std::string(kHelpColumn - line.size(), ' ');
-  return line + wrapped(help, kHelpColumn);
-}
+  std::string make_usage(const CLI::App* app, std::string name) const override {
+    std::string usage = fmt::format("Usage: jitagent {} [OPTIONS]", name);
+    for (const CLI::Option* option : app->get_options()) {
+      if (option->get_positional()) usage += " " + make_option_usage(option);
+    }
+    return usage + (app->get_prefix_command() ? " [-- COMMAND...]\n" : "\n");
+  }
 
-std::string entry(const Option& option) {
-  if (option.choices.empty()) return entry(label_of(option), option.help);
-  return entry(label_of(option), fmt::format("{} [{}]", option.help, alternatives(option.choices)));
-}
+  std::string make_description(const CLI::App* app) const override {
+    std::string text;
+    for (const std::string& paragraph : CLI::detail::split(app->get_description(), '\n')) {
+      text += "\n" + wrapped(paragraph, 0);
+    }
+    return text;
+  }
+
+  std::string make_option(const CLI::Option* option, bool /*is_positional*/) const override {
+    std::string line = "  " + label_of(*option);
+    line += line.size() + 2 > kHelpColumn ? "\n" + std::string(kHelpColumn, ' ')
+                                          : std::string(kHelpColumn - line.size(), ' ');
+    const std::string choices = alternatives(choices_of(*option));
+    const std::string& help = option->get_description();
+    return line + wrapped(choices.empty() ? help : help + " [" + choices + "]", kHelpColumn);
+  }
+
+  // The footer holds two lines for each example: its command line and its purpose.
+  std::string make_footer(const CLI::App* app) const override {
+    const std::vector<std::string> lines = CLI::detail::split(app->get_footer(), '\n');
+    std::string text = "\nExamples:\n";
+    for (size_t i = 0; i + 1 < lines.size(); i += 2) {
+      text += fmt::format("  {}\n      {}", lines[i], wrapped(lines[i + 1], 6));
+    }
+    return text;
+  }
+};
 
 }  // namespace
+
+std::shared_ptr<CLI::Formatter> help_formatter() {
+  return std::make_shared<HelpFormatter>();
+}
+
+std::string summary_of(const CLI::App& app) {
+  return app.get_description().substr(0, app.get_description().find('\n'));
+}
 
 std::string alternatives(const std::vector<std::string>& words) {
   std::string text;
   for (size_t i = 0; i < words.size(); ++i) {
     if (i > 0) text += i + 1 == words.size() ? " or " : ", ";
     text += words[i];
-  }
-  return text;
-}
-
-std::string command_help(std::string_view name, const Syntax& syntax) {
-  std::string usage = fmt::format("Usage: jitagent {} [OPTIONS]", name);
-  std::string arguments;
-  std::string options;
-  for (const Option& option : syntax.options) {
-    (option.is_positional() ? arguments : options) += entry(option);
-    if (option.is_positional()) {
-      usage += option.required ? " " + option.names : " [" + option.names + "]";
-    }
-  }
-  if (syntax.command != nullptr) usage += " [-- COMMAND...]";
-
-  std::string text = fmt::format("{}\n\n{}", usage, wrapped(syntax.summary, 0));
-  if (!syntax.description.empty()) text += "\n" + wrapped(syntax.description, 0);
-  if (!arguments.empty()) text += "\nArguments:\n" + arguments;
-  text += "\nOptions:\n" + options + entry("-h, --help", "Show this help");
-  if (!syntax.examples.empty()) text += "\nExamples:\n";
-  for (const Example& example : syntax.examples) {
-    text += fmt::format("  {}\n      {}", example.command_line, wrapped(example.purpose, 6));
   }
   return text;
 }

@@ -8,26 +8,29 @@ namespace {
 
 class InspectCommand : public Command {
  public:
-  void describe(Syntax& syntax) override {
-    syntax.summary = "Show what a JIT dump holds, and check it";
-    syntax.description =
+  void describe(CLI::App& app) override {
+    app.description(
+        "Show what a JIT dump holds, and check it\n"
         "Reads any runtime's jit-PID.dump, and dumps in OProfile's format. Without options it "
-        "shows the header and a summary.";
-    syntax.positional("DUMP", path_, "The dump, or - for standard input").require();
-    syntax.flag("--records", records_, "List every record");
-    syntax.flag("--functions", functions_, "List every function, by the time of its load");
-    syntax.value("--show", "NAME|ADDRESS", pattern_,
-                 "Show the lines and inline stacks of each function that has NAME in its name, or "
-                 "that holds ADDRESS (hexadecimal)");
-    syntax.flag("--code", code_, "With --show, add the code's bytes");
-    syntax.flag("--check", check_,
-                "Explain what would make perf misread the dump, and exit with 3 if anything would");
-    syntax.flag("--json", json_, "Write one JSON object instead of text");
-    syntax.example("jitagent inspect /tmp/jitted-7635-*/jit-7635.dump", "What is in this dump?");
-    syntax.example("jitagent inspect --show String.hashCode --code jit-7635.dump",
-                   "Lines, inline stacks and code of each compiled body of a method.");
-    syntax.example("jitagent inspect --check jit-7635.dump",
-                   "Why does perf show wrong or no names for it?");
+        "shows the header and a summary.");
+    app.add_option("DUMP", path_, "The dump, or - for standard input")->required();
+    app.add_flag("--records", records_, "List every record");
+    app.add_flag("--functions", functions_, "List every function, by the time of its load");
+    app.add_option_function<std::string>(
+           "--show", [this](const std::string& text) { pattern_ = text; },
+           "Show the lines and inline stacks of each function that has NAME in its name, or "
+           "that holds ADDRESS (hexadecimal)")
+        ->type_name("NAME|ADDRESS");
+    app.add_flag("--code", code_, "With --show, add the code's bytes");
+    app.add_flag(
+        "--check", check_,
+        "Explain what would make perf misread the dump, and exit with 3 if anything would");
+    app.add_flag("--json", json_, "Write one JSON object instead of text");
+    add_example(app, "jitagent inspect /tmp/jitted-7635-*/jit-7635.dump", "What is in this dump?");
+    add_example(app, "jitagent inspect --show String.hashCode --code jit-7635.dump",
+                "Lines, inline stacks and code of each compiled body of a method.");
+    add_example(app, "jitagent inspect --check jit-7635.dump",
+                "Why does perf show wrong or no names for it?");
   }
 
   int run() override {

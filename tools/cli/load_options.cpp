@@ -22,30 +22,40 @@ void refuse_to_overwrite_input(const attribute::LoadOptions& options, const std:
   }
 }
 
-void add_load_options(Syntax& syntax, attribute::LoadOptions& options) {
-  syntax.value("-i,--input", "FILE", options.input,
-               "The recording, or - for standard input (default: perf.data)");
-  syntax.value("--jit-dir", "DIR", options.jit_dirs, "Also look for dumps here; may be repeated");
-  syntax.value("--symfs", "DIR", options.symfs,
-               "Look for binaries and dumps below this root first, such as a container's");
-  syntax.value("--kallsyms", "FILE", options.kallsyms,
-               "A copy of the recorded machine's /proc/kallsyms");
-  syntax.value("-p,--process", "PID|NAME", options.processes,
-               "Only this process; may hold wildcards, and be repeated");
-  syntax.value("-t,--thread", "TID|NAME", options.threads,
-               "Only this thread; may hold wildcards, and be repeated");
-  syntax.value("-e,--event", "NAME", options.events, "Only this event; may be repeated");
-  syntax.value("--from", "SECONDS", options.from_seconds,
-               "Only from this long after the first sample");
-  syntax.value("--to", "SECONDS", options.to_seconds,
-               "Only up to this long after the first sample");
-  syntax.custom(
-      "--no-inline", "", [&options](const std::string&) { options.inline_frames = false; },
+void add_load_options(CLI::App& app, attribute::LoadOptions& options) {
+  CLI::Option* input = app.add_option("-i,--input", options.input,
+                                      "The recording, or - for standard input (default: perf.data)")
+                           ->type_name("FILE");
+  app.add_option("FILE", options.input, "The same as --input")->excludes(input);
+  app.add_option("--jit-dir", options.jit_dirs, "Also look for dumps here; may be repeated")
+      ->type_name("DIR");
+  app.add_option("--symfs", options.symfs,
+                 "Look for binaries and dumps below this root first, such as a container's")
+      ->type_name("DIR");
+  app.add_option("--kallsyms", options.kallsyms, "A copy of the recorded machine's /proc/kallsyms")
+      ->type_name("FILE");
+  app.add_option("-p,--process", options.processes,
+                 "Only this process; may hold wildcards, and be repeated")
+      ->type_name("PID|NAME");
+  app.add_option("-t,--thread", options.threads,
+                 "Only this thread; may hold wildcards, and be repeated")
+      ->type_name("TID|NAME");
+  app.add_option("-e,--event", options.events, "Only this event; may be repeated")
+      ->type_name("NAME");
+  app.add_option("--from", options.from_seconds,
+                 "Only from this long after the first sample, such as 10s or 1m")
+      ->type_name("TIME")
+      ->transform(as_seconds());
+  app.add_option("--to", options.to_seconds, "Only up to this long after the first sample")
+      ->type_name("TIME")
+      ->transform(as_seconds());
+  app.add_flag_callback(
+      "--no-inline", [&options] { options.inline_frames = false; },
       "Count inlined methods as the method that they were compiled into");
-  syntax.flag("--bodies", options.bodies,
-              "Keep a method's compiled bodies apart, and its name as the runtime wrote it");
-  syntax.flag("--stale-names", options.stale_names,
-              "Use the last known names after a dump was closed or lost records");
+  app.add_flag("--bodies", options.bodies,
+               "Keep a method's compiled bodies apart, and its name as the runtime wrote it");
+  app.add_flag("--stale-names", options.stale_names,
+               "Use the last known names after a dump was closed or lost records");
 }
 
 }  // namespace jitagent::cli

@@ -6,7 +6,7 @@
 namespace jitagent::cli {
 
 // The options of every command that reads a recording: its input, where to look, and filters.
-void add_load_options(Syntax& syntax, attribute::LoadOptions& options);
+void add_load_options(CLI::App& app, attribute::LoadOptions& options);
 
 // Throws a UsageError when the output is the recording.
 void refuse_to_overwrite_input(const attribute::LoadOptions& options, const std::string& output);

@@ -8,7 +8,6 @@
 #include "tools/base/output_file.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/help.h"
-#include "tools/cli/parser.h"
 
 namespace jitagent::cli {
 namespace {
@@ -40,9 +39,9 @@ std::string overview() {
       "Profile JIT-compiled code with Linux perf.\n\n"
       "Commands:\n";
   for (const Subcommand& subcommand : subcommands()) {
-    Syntax syntax;
-    subcommand.make()->describe(syntax);
-    text += fmt::format("  {:<9}{}\n", subcommand.name, syntax.summary);
+    CLI::App app;
+    subcommand.make()->describe(app);
+    text += fmt::format("  {:<9}{}\n", subcommand.name, summary_of(app));
   }
   return text + R"(
 Options:
@@ -69,15 +68,15 @@ int show(std::string_view text) {
 
 int run(const Subcommand& subcommand, const std::vector<std::string>& arguments) {
   const std::unique_ptr<Command> command = subcommand.make();
-  Syntax syntax;
-  command->describe(syntax);
+  CLI::App app("", std::string(subcommand.name));
+  declare_command(*command, app);
   try {
-    if (parse_arguments(syntax, arguments) == Request::kRun) return command->run();
+    if (parse_arguments(app, arguments)) return command->run();
   } catch (const UsageError& error) {
     if (!error.cure().empty()) throw;
     throw UsageError(error.what(), fmt::format("See 'jitagent {} --help'.", subcommand.name));
   }
-  return show(command_help(subcommand.name, syntax));
+  return show(app.help());
 }
 
 int dispatch(std::vector<std::string> words) {

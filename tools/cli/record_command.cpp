@@ -21,49 +21,65 @@ struct Output {
 
 class RecordCommand : public Command {
  public:
-  void describe(Syntax& syntax) override {
-    syntax.summary = "Profile a command or a running JVM, and write a flame graph";
-    syntax.description =
+  void describe(CLI::App& app) override {
+    app.description(
+        "Profile a command or a running JVM, and write a flame graph\n"
         "Runs COMMAND under perf, with the agents in every JVM and .NET runtime that it starts. "
         "With -p, attaches to a running JVM instead, and stops the agent again afterwards. Then "
         "writes the profile, and prints the top of the report on standard error.\n"
-        "The command's input, output and exit status pass through. Ctrl-C still yields a profile.";
-    syntax.value("-o,--output", "FILE", paths_,
-                 fmt::format("Where to write (default: profile.html); may be repeated. The "
-                             "extension chooses: {}",
-                             exporter::known_extensions()));
-    syntax.value("-p,--pid", "PID", pid_, "Record this running process");
-    syntax.value("-d,--duration", "SECONDS", settings_.seconds, "Stop sampling after this time");
-    syntax.value("-F,--frequency", "HZ", settings_.frequency,
-                 "Samples a second for each thread (default: 999; 199 when unwinding)");
-    syntax.value("-e,--event", "EVENT", settings_.event,
-                 "What to sample (default: cycles where they are counted, else cpu-clock)");
-    syntax
-        .custom(
-            "--stacks", "MODE",
-            [this](const std::string& text) {
-              settings_.stacks =
-                  text == "fp" ? record::Stacks::kFramePointers : record::Stacks::kUnwind;
-            },
-            "Follow frame pointers, or unwind copies of the stack (default: fp, unless a running "
-            "JVM keeps none)")
-        .one_of({"fp", "unwind"});
-    syntax.value("--agent-options", "LIST", settings_.agent_options,
-                 "Options for the agents, such as lines=off");
-    syntax.value("--perf-arg", "WORD", settings_.perf_arguments,
-                 "One more argument for perf record; may be repeated");
-    syntax.value("--perf", "PROGRAM", settings_.perf, "The perf to run (default: perf on PATH)");
-    syntax.value("--source-path", "PATH", export_options_.source_paths,
-                 "For the Firefox Profiler, embed source from this directory, jar or src.zip; may "
-                 "be repeated");
-    syntax.value("-n,--limit", "ROWS", rows_, "Rows of the report, or 0 for none (default: 15)");
-    syntax.flag("--keep", settings_.keep, "Keep perf.data and the dumps, and say where");
-    syntax.flag("-q,--quiet", settings_.quiet, "Print only warnings and errors");
-    syntax.flag("-v,--verbose", settings_.verbose, "Show perf's command line and messages");
-    syntax.trailing_command(command_);
-    syntax.example("jitagent record -- java -jar app.jar", "A flame graph in profile.html");
-    syntax.example("jitagent record -o app.json.gz -- dotnet app.dll", "For the Firefox Profiler");
-    syntax.example("jitagent record -p 4711 -d 30", "Half a minute of a running JVM");
+        "The command's input, output and exit status pass through. Ctrl-C still yields a profile.");
+    app.add_option("-o,--output", paths_,
+                   fmt::format("Where to write (default: profile.html); may be repeated. The "
+                               "extension chooses: {}",
+                               exporter::known_extensions()))
+        ->type_name("FILE");
+    app.add_option("-p,--pid", pid_, "Record this running process")
+        ->type_name("PID")
+        ->transform(as_whole_number());
+    app.add_option("-d,--duration", settings_.seconds, "Stop sampling after this time")
+        ->type_name("TIME")
+        ->transform(as_seconds());
+    app.add_option("-F,--frequency", settings_.frequency,
+                   "Samples a second for each thread (default: 999; 199 when unwinding)")
+        ->type_name("HZ")
+        ->transform(as_whole_number(UINT32_MAX));
+    app.add_option("-e,--event", settings_.event,
+                   "What to sample (default: cycles where they are counted, else cpu-clock)")
+        ->type_name("EVENT");
+    app.add_option_function<std::string>(
+           "--stacks",
+           [this](const std::string& text) {
+             settings_.stacks =
+                 text == "fp" ? record::Stacks::kFramePointers : record::Stacks::kUnwind;
+           },
+           "Follow frame pointers, or unwind copies of the stack (default: fp, unless a running "
+           "JVM keeps none)")
+        ->type_name("MODE")
+        ->check(one_of({"fp", "unwind"}));
+    app.add_option("--agent-options", settings_.agent_options,
+                   "Options for the agents, such as lines=off")
+        ->type_name("LIST");
+    app.add_option("--perf-arg", settings_.perf_arguments,
+                   "One more argument for perf record; may be repeated")
+        ->type_name("WORD");
+    app.add_option("--perf", settings_.perf, "The perf to run (default: perf on PATH)")
+        ->type_name("PROGRAM");
+    app.add_option(
+           "--source-path", export_options_.source_paths,
+           "For the Firefox Profiler, embed source from this directory, jar or src.zip; may "
+           "be repeated")
+        ->type_name("PATH");
+    app.add_option("-n,--limit", rows_, "Rows of the report, or 0 for none (default: 15)")
+        ->type_name("ROWS")
+        ->transform(as_whole_number(SIZE_MAX));
+    app.add_flag("--keep", settings_.keep, "Keep perf.data and the dumps, and say where");
+    app.add_flag("-q,--quiet", settings_.quiet, "Print only warnings and errors");
+    app.add_flag("-v,--verbose", settings_.verbose, "Show perf's command line and messages");
+    add_trailing_command(app, command_);
+    add_example(app, "jitagent record -- java -jar app.jar", "A flame graph in profile.html");
+    add_example(app, "jitagent record -o app.json.gz -- dotnet app.dll",
+                "For the Firefox Profiler");
+    add_example(app, "jitagent record -p 4711 -d 30", "Half a minute of a running JVM");
   }
 
   int run() override {

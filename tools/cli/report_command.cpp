@@ -19,27 +19,34 @@ std::vector<std::string> grouping_names() {
 
 class ReportCommand : public Command {
  public:
-  void describe(Syntax& syntax) override {
-    syntax.summary = "Show where a recording's samples fell";
-    syntax.description =
+  void describe(CLI::App& app) override {
+    app.description(
+        "Show where a recording's samples fell\n"
         "Reads perf.data and the JIT dumps that it refers to; `perf inject` is not needed. "
-        "`samples` is a row's own cost, and `total` adds all that it called.";
-    add_load_options(syntax, load_);
-    syntax.value("--by", "WHAT", by_, "What a row is (default: symbol)").one_of(grouping_names());
-    syntax.value("--sort", "COST", sort_, "The cost that orders the rows (default: self)")
-        .one_of({"self", "total"});
-    syntax.value("-n,--limit", "ROWS", limit_,
-                 "At most this many rows, or 0 for all (default: 40 on a terminal, else all)");
-    syntax.value("--threshold", "PERCENT", options_.threshold, "Only rows that reach this share");
-    syntax.flag("--json", json_, "Write JSON");
-    syntax.value("-o,--output", "FILE", output_, "Write here, not to standard output");
-    syntax.example("jitagent report", "The hottest methods of ./perf.data");
-    syntax.example("jitagent report --by line --thread main --from 10",
-                   "The main thread's hottest lines, after ten seconds of warming up");
-    syntax.example("jitagent report --sort total --threshold 5",
-                   "The methods below which at least 5% of the time was spent");
-    syntax.example("jitagent report -i run/perf.data --jit-dir run/dumps --json",
-                   "A recording that was moved, for a script");
+        "`samples` is a row's own cost, and `total` adds all that it called.");
+    add_load_options(app, load_);
+    app.add_option("--by", by_, "What a row is (default: symbol)")
+        ->type_name("WHAT")
+        ->check(one_of(grouping_names()));
+    app.add_option("--sort", sort_, "The cost that orders the rows (default: self)")
+        ->type_name("COST")
+        ->check(one_of({"self", "total"}));
+    app.add_option("-n,--limit", limit_,
+                   "At most this many rows, or 0 for all (default: 40 on a terminal, else all)")
+        ->type_name("ROWS")
+        ->transform(as_whole_number(SIZE_MAX));
+    app.add_option("--threshold", options_.threshold, "Only rows that reach this share")
+        ->type_name("PERCENT")
+        ->transform(as_percent());
+    app.add_flag("--json", json_, "Write JSON");
+    app.add_option("-o,--output", output_, "Write here, not to standard output")->type_name("FILE");
+    add_example(app, "jitagent report", "The hottest methods of ./perf.data");
+    add_example(app, "jitagent report --by line --thread main --from 10",
+                "The main thread's hottest lines, after ten seconds of warming up");
+    add_example(app, "jitagent report --sort total --threshold 5",
+                "The methods below which at least 5% of the time was spent");
+    add_example(app, "jitagent report -i run/perf.data --jit-dir run/dumps --json",
+                "A recording that was moved, for a script");
   }
 
   int run() override {
