@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <climits>
+#include <limits>
 #include <memory>
 #include <string_view>
 #include <unordered_map>
@@ -140,13 +141,13 @@ class Listing {
   const std::string& path(size_t index) const { return paths_[index]; }
 
   std::optional<size_t> closest(std::string_view recorded) const {
-    std::optional<Fit> best_fit;
+    Fit best_fit{0, std::numeric_limits<Fit::second_type>::min()};
     std::optional<size_t> best;
     for (auto [it, end] = by_base_name_.equal_range(base_name(recorded)); it != end; ++it) {
       const std::optional<Fit> this_fit = fit(paths_[it->second], recorded);
-      if (this_fit < best_fit) continue;
-      best = this_fit == best_fit ? std::nullopt : std::optional(it->second);
-      best_fit = this_fit;
+      if (!this_fit || *this_fit < best_fit) continue;
+      best = *this_fit == best_fit ? std::nullopt : std::optional(it->second);
+      best_fit = *this_fit;
     }
     return best;
   }

@@ -76,7 +76,7 @@ class Checker {
       report(rules::kWriterLoss, loss->file_offset, "the writer failed: {}",
              std::strerror(loss->error_number));
     }
-    if (contents.functions.empty()) report(rules::kNoCode, dump_.header().size, "there is no load");
+    if (contents.bodies.empty()) report(rules::kNoCode, dump_.header().size, "there is no load");
   }
 
   void check_header() {
