@@ -58,8 +58,8 @@ class Dotnet:
         return [self.program, self.compiler, "-nologo", "-noconfig", "-optimize", "-unsafe", "-debug:portable",
                 f"-out:{output}", *(f"-reference:{path}" for path in self.references), *sources]
 
-    def compile(self, ws: Workspace, sources: Sequence[Path], output: Path) -> Path:
-        ws.run(self.compile_command(sources, output), self.env)
+    def compile(self, ws: Workspace, sources: Sequence[Path], output: Path, *flags: str) -> Path:
+        ws.run([*self.compile_command(sources, output), *flags], self.env)
         framework = {"name": "Microsoft.NETCore.App", "version": self.framework.name}
         output.with_suffix(".runtimeconfig.json").write_text(json.dumps({"runtimeOptions": {"framework": framework}}))
         return output

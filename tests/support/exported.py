@@ -1,5 +1,6 @@
 """Reads a recording through jitagent, into the form in which Workspace gives perf's samples."""
 
+import collections
 import functools
 import json
 from typing import Any
@@ -7,14 +8,31 @@ from typing import Any
 from machine import JITAGENT
 from workspace import Frame, Sample, Workspace
 
+MISSING_CALLER = "[missing caller]"
+MARKERS = (MISSING_CALLER,)
+
 
 def diagnosis_of(ws: Workspace, *flags: object) -> Any:
     return json.loads(ws.run([JITAGENT, "report", "--json", "-n", "1", *flags]).stdout)["diagnosis"]
 
 
+def stacks_in(folded: str) -> collections.Counter[tuple[str, ...]]:
+    """Samples by stack, root first."""
+    rows = (line.rsplit(" ", 1) for line in folded.splitlines())
+    return collections.Counter({tuple(stack.split(";")): int(count) for stack, count in rows})
+
+
+def folded_stacks(ws: Workspace, *flags: object) -> collections.Counter[tuple[str, ...]]:
+    return stacks_in(ws.run([JITAGENT, "export", "--format", "folded", *flags]).stdout)
+
+
 def exported_samples(ws: Workspace, *flags: object) -> list[Sample]:
     """The samples of perf.data, thread by thread. Their times count from the first."""
-    profile = json.loads(ws.run([JITAGENT, "export", "--format", "firefox", "-o", "-", *flags]).stdout)
+    return samples_in(ws.run([JITAGENT, "export", "--format", "firefox", "-o", "-", *flags]).stdout)
+
+
+def samples_in(firefox_profile: str) -> list[Sample]:
+    profile = json.loads(firefox_profile)
     tables = profile["shared"]
     frames, stacks = tables["frameTable"], tables["stackTable"]
 
@@ -23,7 +41,9 @@ def exported_samples(ws: Workspace, *flags: object) -> list[Sample]:
         name = tables["stringArray"][tables["funcTable"]["name"][frames["func"][index]]]
         library = profile["libs"][frames["lib"][index]] if frames["lib"][index] >= 0 else None
         image = "//anon" if library is None or library["name"].endswith(".jo") else library["path"]
-        return Frame(frames["address"][index], "[unknown]" if name.startswith("[") else name, image)
+        category = profile["meta"]["categories"][frames["category"][index]]["name"]
+        symbol = "[unknown]" if name.startswith("[") and name not in MARKERS else name
+        return Frame(frames["address"][index], symbol, image, frames["line"][index], category)
 
     @functools.cache
     def stack_at(index: int) -> list[Frame]:

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from machine import AGENT, Jdk
@@ -24,6 +24,9 @@ class Frame:
     address: int
     symbol: str
     image: str
+    # Only jitagent's exports give these.
+    line: int | None = field(default=None, compare=False)
+    category: str = field(default="", compare=False)
 
     @property
     def generated(self) -> bool:

@@ -6,7 +6,11 @@
 #include <unistd.h>
 
 /* Enough for the rarest method to reach its last tier. */
-enum { WARM_UP_CALLS = 150000, CALLS_PER_CLOCK_READ = 4096 };
+#ifndef WARM_UP_CALLS
+#define WARM_UP_CALLS 150000
+#endif
+
+enum { CALLS_PER_CLOCK_READ = 4096 };
 
 static double cpu_seconds(void) {
   struct timespec now;

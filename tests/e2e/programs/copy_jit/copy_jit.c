@@ -12,6 +12,7 @@
  *   fork              the child takes the steps up to `exit`, and then the parent those after it
  *   exec              runs the remaining words as a command
  *   wait              prints "ready" and waits for a line
+ *   name NAME         names the thread
  *   native MS         burns CPU time in native_spin
  *   clock MS          burns CPU time in the vdso
  */
@@ -21,6 +22,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -105,6 +107,7 @@ static char** take_step(char const* step, char** word) {
   if (strcmp(step, "run") == 0) return burn((void (*)(long))slot_at(word[0]), word[1]), word + 2;
   if (strcmp(step, "silent") == 0) return emit(slot_at(word[0])), word + 1;
   if (strcmp(step, "many") == 0) return load_and_run_many(atol(word[0])), word + 1;
+  if (strcmp(step, "name") == 0) return prctl(PR_SET_NAME, word[0]), word + 1;
   if (strcmp(step, "native") == 0) return burn(native_spin, word[0]), word + 1;
   if (strcmp(step, "clock") == 0) return burn(read_clock, word[0]), word + 1;
   if (strcmp(step, "unload") == 0) {
