@@ -32,6 +32,7 @@ test   dpkg-shlibdeps            dpkg-dev
 test   chromium                  chromium
 test   node                      nodejs
 test   npm                       npm
+test   erlc                      erlang-base
 fetch  patchelf                  patchelf
 dist   <bzlib.h>                 libbz2-dev
 dist   <lzma.h>                  liblzma-dev
