@@ -22,6 +22,7 @@ build  <minizip/unzip.h>         libminizip-dev
 build  <rapidjson/writer.h>      rapidjson-dev
 build  /usr/include/utf8*        libutfcpp-dev
 build  <protozero/version.hpp>   libprotozero-dev
+build  <tsl/robin_map.h>         robin-map-dev
 test   <catch2>                  catch2
 test   /usr/lib*/python3*/*-packages/pytest  python3-pytest
 test   /usr/lib/jvm/*/*/src.zip  openjdk-17-source

@@ -21,7 +21,7 @@ endfunction()
 
 jitagent_fuzzer(dump jitagent_inspect)
 jitagent_fuzzer(extension jitagent_jitdump)
-jitagent_fuzzer(perf_data jitagent_report)
+jitagent_fuzzer(perf_data jitagent_attribute jitagent_report)
 if(TARGET jitagent_clr_core)
   jitagent_fuzzer(pdb jitagent_clr_core)
 endif()

@@ -2,8 +2,8 @@
 #include <cstdlib>
 
 #include "tests/support/recording_builder.h"
+#include "tools/attribute/load.h"
 #include "tools/perf_data/recording.h"
-#include "tools/profile/load.h"
 #include "tools/report/cost_table.h"
 
 namespace jitagent {
@@ -42,12 +42,13 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace jitagent;
   // The symbols of the machine that fuzzes would only slow it down.
   setenv("PERF_BUILDID_DIR", "/nonexistent", 1);
-  profile::LoadOptions options;
+  attribute::LoadOptions options;
   options.input = "/nonexistent/fuzz.data";
   options.kallsyms = "/nonexistent/kallsyms";
   try {
     const std::string bytes = recording_from(as_text({data, size}));
-    check(load(perf_data::Recording(InputFile::from_bytes("fuzz.data", as_bytes(bytes))), options));
+    perf_data::Recording recording(InputFile::from_bytes("fuzz.data", as_bytes(bytes)));
+    check(attribute::load(recording, options));
   } catch (const Error&) {
     return 0;
   }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "tools/base/byte_reader.h"
+#include "tools/events/records.h"
 #include "tools/perf_data/format.h"
 
 namespace jitagent::test {
@@ -53,7 +54,7 @@ struct BuiltEvent {
 class RecordingBuilder {
  public:
   static constexpr uint64_t kPeriod = 1000;
-  using CpuMode = perf_data::CpuMode;
+  using CpuMode = events::CpuMode;
 
   explicit RecordingBuilder(std::vector<BuiltEvent> events = {BuiltEvent()}, bool swapped = false)
       : events_(std::move(events)), swapped_(swapped) {}

@@ -1,4 +1,7 @@
+find_package(Threads REQUIRED)
+
 jitagent_tool_library(attribute
-  SOURCES address_history.cpp code_map.cpp dump_finder.cpp jit_dump.cpp locator.cpp
-          process_model.cpp
-  LIBRARIES jitagent_jitdump jitagent_perf_data jitagent_symbols)
+  SOURCES account.cpp code_events.cpp cures.cpp frame_namer.cpp load.cpp locator.cpp
+          name_warnings.cpp roster.cpp sample_filter.cpp sites.cpp stack_builder.cpp
+          stack_warnings.cpp user_stacks.cpp
+  LIBRARIES jitagent_jit_code jitagent_perf_data jitagent_profile jitagent_unwind Threads::Threads)

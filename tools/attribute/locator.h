@@ -3,14 +3,13 @@
 
 #include <cstdint>
 #include <map>
-#include <memory>
 #include <optional>
-#include <string>
-#include <unordered_map>
+#include <span>
 
-#include "tools/attribute/dump_finder.h"
-#include "tools/symbols/kernel.h"
-#include "tools/symbols/native_image.h"
+#include "tools/attribute/load.h"
+#include "tools/jit_code/dump_finder.h"
+#include "tools/jit_code/perf_map.h"
+#include "tools/process/mapped_files.h"
 
 namespace jitagent::attribute {
 
@@ -20,6 +19,7 @@ enum class Problem : uint8_t {
   kNoDump,
   kDumpMissing,
   kNotInDump,
+  kBeforeDump,
   kDumpEnded,
   kAmbiguous,
   kFileMissing,
@@ -30,7 +30,7 @@ enum class Problem : uint8_t {
   kHypervisor,
   kGuest,
 };
-inline constexpr size_t kProblemCount = 13;
+inline constexpr size_t kProblemCount = 14;
 
 // Why the name of an address may be another owner's.
 enum class Doubt : uint8_t {
@@ -43,7 +43,7 @@ inline constexpr size_t kDoubtCount = 4;
 
 struct Location {
   enum class Kind : uint8_t {
-    kJit,        // has process, dump and body; for kDumpEnded and kAmbiguous no body
+    kJit,        // has process, dump and residence; for kDumpEnded and kAmbiguous no residence
     kPerfMap,    // has process, perf_map and symbol
     kNative,     // has mapping and image; elf_addr and symbol if they are known
     kKernel,     // has mapping and symbol if they are known
@@ -54,68 +54,72 @@ struct Location {
   Kind kind = Kind::kElsewhere;
   Problem problem = Problem::kNone;
   Doubt doubt = Doubt::kNone;
-  const Process* process = nullptr;  // that wrote the dump or map: an ancestor for inherited code
-  JitDump* dump = nullptr;
-  const Residence* body = nullptr;
-  const PerfMap* perf_map = nullptr;
-  const Mapping* mapping = nullptr;
+  // The writer of the dump or map, which for inherited code is an ancestor.
+  const process::Process* process = nullptr;
+  jit_code::TimedDump* dump = nullptr;
+  const jit_code::Residence* residence = nullptr;
+  const jit_code::PerfMap* perf_map = nullptr;
+  const events::Mapping* mapping = nullptr;
   symbols::NativeImage* image = nullptr;
   std::optional<uint64_t> elf_addr;
   std::optional<symbols::Symbol> symbol;
-};
-
-struct LocatorOptions {
-  DumpPlaces places;
-  std::string kallsyms;
-  bool stale_names = false;
 };
 
 // Opens dumps and binaries when an address first needs them. Pointers in a Location live as long as
 // the locator and the model.
 class Locator {
  public:
-  Locator(const ProcessModel& model, const perf_data::Metadata& metadata, uint64_t end_ns,
-          LocatorOptions options);
+  // `end_ns` is the time of the recording's last sample.
+  Locator(const process::ProcessModel& model, const events::Description& recording, uint64_t end_ns,
+          const LoadOptions& options);
 
-  Location locate(const Process& process, perf_data::CpuMode mode, uint64_t address,
-                  uint64_t time_ns, Validity& validity);
+  // An address that will be asked about.
+  struct Preview {
+    const process::Process* process;
+    uint64_t address;
+    uint64_t time_ns;
+  };
+  // Reads the dumps and the binaries that these need, side by side.
+  void open_ahead(std::span<const Preview> previews);
 
-  const ProcessDumps& dumps_of(const Process& process);
+  Location locate(const process::Process& process, events::CpuMode mode, uint64_t address,
+                  uint64_t time_ns, process::Validity& validity);
+
+  const jit_code::ProcessDumps& dumps_of(const process::Process& process);
+  const runtimes::Runtime& runtime_of(const process::Process& process) {
+    return *dumps_of(process).runtime;
+  }
+
   // By process index, for the processes that were asked about.
-  const std::map<uint32_t, ProcessDumps>& dumps() const { return dumps_; }
-  const symbols::KernelIdentity& kernel() const { return kernel_; }
+  const std::map<uint32_t, jit_code::ProcessDumps>& dumps() const { return dumps_; }
+  const std::map<uint32_t, jit_code::PerfMapSearch>& perf_maps() const { return perf_maps_; }
+  const symbols::KernelIdentity& kernel() const { return files_.kernel(); }
 
  private:
   struct JitMatch {
-    CodeMatch code;
-    const Process* process = nullptr;
-    JitDump* dump = nullptr;
+    jit_code::CodeMatch code;
+    const process::Process* process = nullptr;
+    jit_code::TimedDump* dump = nullptr;
     Problem otherwise = Problem::kNoDump;
   };
 
-  Location locate_user(const Process& process, uint64_t address, uint64_t time_ns,
-                       Validity& validity);
-  Location locate_kernel(uint64_t address, uint64_t time_ns, Validity& validity);
-  JitMatch match_jit(const Process& process, uint64_t address, uint64_t time_ns,
-                     Validity& validity);
+  Location locate_user(const process::Process& process, uint64_t address, uint64_t time_ns,
+                       process::Validity& validity);
+  Location locate_kernel(uint64_t address, uint64_t time_ns, process::Validity& validity);
+  JitMatch match_jit(const process::Process& process, uint64_t address, uint64_t time_ns,
+                     process::Validity& validity);
   Location in_jit(const JitMatch& match) const;
-  Location in_file(const Mapping& mapping, uint64_t address);
-  std::optional<Location> in_perf_map(const Process& process, uint64_t address);
-  symbols::NativeImage& image_of(const Mapping& mapping);
+  Location in_file(const events::Mapping& mapping, uint64_t address);
+  std::optional<Location> in_perf_map(const process::Process& process, uint64_t address);
 
-  const ProcessModel& model_;
-  const perf_data::Metadata& metadata_;
-  LocatorOptions options_;
-  DumpFinder finder_;
-  symbols::KernelIdentity kernel_;
-  symbols::SearchOptions search_;
-  std::optional<symbols::KernelSymbols> kernel_symbols_;
-  std::map<uint32_t, ProcessDumps> dumps_;
-  std::map<uint32_t, std::optional<PerfMap>> perf_maps_;
-  std::map<std::string, symbols::NativeImage> images_;
-  std::unordered_map<const Mapping*, symbols::NativeImage*> image_by_mapping_;
+  const process::ProcessModel& model_;
+  const events::Description& recording_;
+  const bool stale_names_;
+  jit_code::FilePlaces places_;
+  jit_code::DumpFinder finder_;
+  process::MappedFiles files_;
+  std::map<uint32_t, jit_code::ProcessDumps> dumps_;
+  std::map<uint32_t, jit_code::PerfMapSearch> perf_maps_;
 };
-
-inline constexpr std::string_view kKernelName = "[kernel.kallsyms]";
 
 }  // namespace jitagent::attribute

@@ -18,6 +18,13 @@ inline size_t worker_count() {
   return std::min(CPU_COUNT(&cpus), kMostWorkers);
 }
 
+// Runs on another thread or, with one CPU, when the result is asked for.
+template <typename Work>
+auto in_background(Work work) {
+  return std::async(worker_count() > 1 ? std::launch::async : std::launch::deferred,
+                    std::move(work));
+}
+
 // Calls work(0) to work(count - 1), several at a time. Passes on an exception once all have ended.
 template <typename Work>
 void parallel_for(size_t count, const Work& work) {

@@ -54,4 +54,18 @@ std::vector<MapsEntry> parse_maps(std::string_view text) {
   return entries;
 }
 
+std::vector<std::string> held_files(int32_t pid, std::string_view path) {
+  const std::string process = fmt::format("/proc/{}/", pid);
+  Strings links = {process + "exe"};
+  for (const std::string& directory : {process + "fd/", process + "map_files/"}) {
+    for (const std::string& name : list_directory(directory)) links.push_back(directory + name);
+  }
+  const std::string deleted = fmt::format("{} (deleted)", path);
+  std::erase_if(links, [&](const std::string& link) {
+    const std::string target = link_target(link);
+    return target.empty() || (target != path && target != deleted);
+  });
+  return links;
+}
+
 }  // namespace jitagent

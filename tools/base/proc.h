@@ -35,4 +35,8 @@ struct MapsEntry {
 };
 std::vector<MapsEntry> parse_maps(std::string_view text);
 
+// The links in /proc to a file that the process maps or holds open under this path. They lead to it
+// even after it was deleted or replaced. Only root may follow those of a mapping.
+std::vector<std::string> held_files(int32_t pid, std::string_view path);
+
 }  // namespace jitagent

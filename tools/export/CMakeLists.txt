@@ -20,6 +20,6 @@ jitagent_tool_library(export
   SOURCES encoders.cpp export.cpp firefox.cpp firefox/profile_builder.cpp firefox/profile_writer.cpp
           folded.cpp formats.cpp html.cpp pprof.cpp source_path.cpp stack_tree.cpp
           ${CMAKE_CURRENT_BINARY_DIR}/page.cpp
-  LIBRARIES jitagent_base ${MINIZIP_LIBRARY} Threads::Threads ZLIB::ZLIB)
+  LIBRARIES jitagent_attribute ${MINIZIP_LIBRARY} Threads::Threads ZLIB::ZLIB)
 target_include_directories(jitagent_export SYSTEM PRIVATE
                            ${MINIZIP_INCLUDE_DIR} ${PROTOZERO_INCLUDE_DIR})

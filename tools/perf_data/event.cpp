@@ -26,7 +26,7 @@ enum FlagBit : uint8_t {
   kUseClockid = 25,
 };
 
-std::string name_from_config(const Event& event) {
+std::string name_from_config(const EventAttr& event) {
   constexpr std::array kHardware = {"cycles",       "instructions", "cache-references",
                                     "cache-misses", "branches",     "branch-misses"};
   constexpr std::array kSoftware = {
@@ -41,15 +41,17 @@ std::string name_from_config(const Event& event) {
 
 }  // namespace
 
-bool Event::is_clock() const {
-  return type == kTypeSoftware && config <= kSoftwareTaskClock;
+events::EventKind EventAttr::kind() const {
+  const bool is_clock = type == kTypeSoftware && config <= kSoftwareTaskClock;
+  return {.name = name,
+          .unit = is_clock ? events::Unit::kCpuNanoseconds : events::Unit::kOccurrences,
+          .frequency_hz = freq ? sample_period : 0,
+          .max_stack = sample_max_stack,
+          .takes_samples = type != kTypeSoftware || config != kSoftwareDummy,
+          .has_lbr_stacks = (branch_sample_type & kBranchCallStack) != 0};
 }
 
-bool Event::is_dummy() const {
-  return type == kTypeSoftware && config == kSoftwareDummy;
-}
-
-Event read_event_attr(ByteReader& reader) {
+EventAttr read_event_attr(ByteReader& reader) {
   ByteReader size_field = reader;
   size_field.skip(sizeof(uint32_t));
   uint32_t size = size_field.u32();
@@ -63,7 +65,7 @@ Event read_event_attr(ByteReader& reader) {
   std::copy_n(reader.bytes(size).begin(), std::min(size, kKnownAttrSize), padded.begin());
   ByteReader attr(padded, reader.path(), 0, reader.swapped());
 
-  Event event;
+  EventAttr event;
   event.type = attr.u32();
   attr.skip(4);  // size
   event.config = attr.u64();

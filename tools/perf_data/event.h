@@ -6,16 +6,14 @@
 #include <string>
 
 #include "tools/base/byte_reader.h"
+#include "tools/events/description.h"
 #include "tools/perf_data/format.h"
 
 namespace jitagent::perf_data {
 
-struct Event {
+struct EventAttr {
   bool has(SampleField field) const { return (sample_type & field) != 0; }
-  // Periods are nanoseconds.
-  bool is_clock() const;
-  // perf adds such an event to carry mappings; it takes no samples.
-  bool is_dummy() const;
+  events::EventKind kind() const;
 
   std::string name;
   uint32_t type = 0;
@@ -33,6 +31,6 @@ struct Event {
 };
 
 // Consumes a perf_event_attr of any size, and names the event as well as that allows.
-Event read_event_attr(ByteReader& reader);
+EventAttr read_event_attr(ByteReader& reader);
 
 }  // namespace jitagent::perf_data

@@ -40,7 +40,7 @@ void read_events(ByteReader attrs, uint64_t entry_size, const ByteReader& file,
   uint64_t id_bytes = 0;
   while (!attrs.at_end()) {
     ByteReader entry = attrs.slice(entry_size);
-    Event event = read_event_attr(entry);
+    EventAttr event = read_event_attr(entry);
     if (entry.remaining() > kSectionSize) entry.skip(entry.remaining() - kSectionSize);
     const ByteReader ids = contents_of(Section(entry), file, "a list of event ids");
     id_bytes += ids.remaining();

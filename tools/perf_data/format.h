@@ -41,8 +41,6 @@ enum Misc : uint16_t {
   kMiscBuildIdSize = 1 << 15,
 };
 
-enum class CpuMode : uint8_t { kUnknown, kKernel, kUser, kHypervisor, kGuestKernel, kGuestUser };
-
 // An event's `sample_type`.
 enum SampleField : uint64_t {
   kSampleIp = 1 << 0,
@@ -77,13 +75,6 @@ enum BranchField : uint64_t {
   kBranchHwIndex = 1 << 17,
   kBranchCounters = 1 << 19,
 };
-
-// Call chain entries from kContextMax up are no addresses: they give the mode of those that follow.
-inline constexpr uint64_t kContextHypervisor = -uint64_t{32};
-inline constexpr uint64_t kContextKernel = -uint64_t{128};
-inline constexpr uint64_t kContextUser = -uint64_t{512};
-inline constexpr uint64_t kContextUserDeferred = -uint64_t{640};
-inline constexpr uint64_t kContextMax = -uint64_t{4095};
 
 enum Feature : uint8_t {
   kFeatureBuildId = 2,

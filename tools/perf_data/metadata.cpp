@@ -5,9 +5,12 @@
 #include <algorithm>
 
 #include "tools/base/text.h"
+#include "tools/events/records.h"
 
 namespace jitagent::perf_data {
 namespace {
+
+using events::CpuMode;
 
 constexpr size_t kMaxBuildIdSize = 20;
 constexpr uint64_t kUpdateName = 2;
@@ -26,7 +29,7 @@ std::string read_command_line(ByteReader section) {
   return line;
 }
 
-void read_event_names(ByteReader section, std::vector<Event>& events) {
+void read_event_names(ByteReader section, std::vector<EventAttr>& events) {
   const uint32_t count = section.u32();
   const uint32_t attr_size = section.u32();
   for (size_t i = 0; i < std::min<size_t>(count, events.size()); ++i) {
@@ -38,9 +41,9 @@ void read_event_names(ByteReader section, std::vector<Event>& events) {
   }
 }
 
-ClockReference read_clock_data(ByteReader section) {
+events::ClockReference read_clock_data(ByteReader section) {
   section.skip(8);  // version, clockid
-  ClockReference clock;
+  events::ClockReference clock;
   clock.unix_ns = section.u64();
   clock.time_ns = section.u64();
   return clock;
@@ -53,17 +56,20 @@ std::string_view padded_text(Bytes field) {
   return text.substr(0, text.find('\0'));
 }
 
-// The formula is documented with struct perf_event_mmap_page.
-uint64_t CounterConversion::to_ns(uint64_t counter) const {
-  const uint64_t cycles = time_cycles + ((counter - time_cycles) & time_mask);
-  const uint64_t low_part = cycles & ((uint64_t{1} << time_shift) - 1);
-  return time_zero + (cycles >> time_shift) * time_mult + (low_part * time_mult >> time_shift);
+void Metadata::describe_events() {
+  for (const EventAttr& attr : attrs) events.push_back(attr.kind());
+  // perf gives all events one clock.
+  if (attrs.empty() || !attrs.front().has(kSampleTime)) return;
+  const std::optional<int32_t> id = attrs.front().clockid;
+  clock = !id                     ? events::Clock::kPerfDefault
+          : id == kClockMonotonic ? events::Clock::kMonotonic
+                                  : events::Clock::kOther;
 }
 
-void Metadata::add_event(Event event, ByteReader ids) {
-  if (events.size() == kMaxEvents) ids.fail(fmt::format("more than {} events", kMaxEvents));
-  while (ids.remaining() >= sizeof(uint64_t)) event_by_id[ids.u64()] = events.size();
-  events.push_back(std::move(event));
+void Metadata::add_event(EventAttr event, ByteReader ids) {
+  if (attrs.size() == kMaxEvents) ids.fail(fmt::format("more than {} events", kMaxEvents));
+  while (ids.remaining() >= sizeof(uint64_t)) event_by_id[ids.u64()] = attrs.size();
+  attrs.push_back(std::move(event));
 }
 
 void Metadata::read_feature(uint64_t feature, ByteReader section) {
@@ -90,7 +96,7 @@ void Metadata::read_feature(uint64_t feature, ByteReader section) {
       command_line = read_command_line(section);
       break;
     case kFeatureEventDesc:
-      read_event_names(section, events);
+      read_event_names(section, attrs);
       break;
     case kFeatureStat:
       is_stat = true;
@@ -99,7 +105,7 @@ void Metadata::read_feature(uint64_t feature, ByteReader section) {
       is_directory = true;
       break;
     case kFeatureClockData:
-      clock = read_clock_data(section);
+      wall_clock = read_clock_data(section);
       break;
     default:
       break;
@@ -120,12 +126,12 @@ void Metadata::read_event_update(ByteReader body) {
   const uint64_t what = body.u64();
   const auto event = event_by_id.find(body.u64());
   if (what == kUpdateName && event != event_by_id.end()) {
-    events[event->second].name = padded_text(body.rest());
+    attrs[event->second].name = padded_text(body.rest());
   }
 }
 
 void Metadata::read_time_conv(ByteReader body) {
-  CounterConversion conversion;
+  events::CounterConversion conversion;
   conversion.time_shift = body.u64();
   conversion.time_mult = body.u64();
   conversion.time_zero = body.u64();

@@ -14,6 +14,9 @@
 namespace jitagent::perf_data {
 namespace {
 
+using events::PassSummary;
+using events::Visitor;
+
 // What has been read leaves resident memory in steps of this size.
 constexpr uint64_t kEvictionStep = uint64_t{2} << 20;
 
@@ -56,6 +59,7 @@ class Recording::Pass {
   Pass(Recording& recording, Visitor& visitor)
       : metadata_(recording.metadata_),
         wants_metadata_(!recording.metadata_complete_),
+        wants_stacks_(visitor.wants_stacks()),
         visitor_(visitor) {}
 
   void read(const Part& part) {
@@ -86,7 +90,7 @@ class Recording::Pass {
       } else if (record->type == kRecordCompressed2) {
         unpack(body.slice(body.u64()));
       } else if (record->type == kRecordAuxtrace) {
-        metadata_.has_auxtrace = true;
+        metadata_.has_hardware_trace = true;
         reader.skip(body.u64());
       } else if (record->type == kRecordTracingData) {
         reader.skip(body.u32());
@@ -130,10 +134,10 @@ class Recording::Pass {
     ByteReader body = record.body;
     switch (record.type) {
       case kRecordSample:
-        return deliver_sample(decode_sample(record, metadata_));
+        return deliver_sample(decode_sample(record, metadata_, wants_stacks_));
       case kRecordMmap:
       case kRecordMmap2:
-        return visitor_.on_mmap(decode_mmap(record, metadata_));
+        return visitor_.on_mapping(decode_mmap(record, metadata_));
       case kRecordComm:
         return visitor_.on_comm(decode_comm(record, metadata_));
       case kRecordFork:
@@ -154,7 +158,7 @@ class Recording::Pass {
     ByteReader body = record.body;
     switch (record.type) {
       case kRecordHeaderAttr: {
-        Event event = read_event_attr(body);
+        EventAttr event = read_event_attr(body);
         return metadata_.add_event(std::move(event), body);
       }
       case kRecordHeaderFeature: {
@@ -180,12 +184,12 @@ class Recording::Pass {
   }
 
   // With counter values, one record is a sample of each event whose counter has moved.
-  void deliver_sample(Sample sample) {
+  void deliver_sample(CountedSample&& sample) {
     if (sample.counters.size() == 0) {
       ++summary_.samples;
       return visitor_.on_sample(sample);
     }
-    const int32_t owner = metadata_.events[sample.event].inherit ? sample.tid : 0;
+    const int32_t owner = metadata_.attrs[sample.event].inherit ? sample.tid : 0;
     for (size_t i = 0; i < sample.counters.size(); ++i) {
       const auto event = metadata_.event_by_id.find(sample.counters.id(i));
       if (event == metadata_.event_by_id.end()) continue;
@@ -201,6 +205,7 @@ class Recording::Pass {
 
   Metadata& metadata_;
   const bool wants_metadata_;
+  const bool wants_stacks_;
   Visitor& visitor_;
   PassSummary summary_;
   std::optional<Decompressor> decompressor_;
@@ -211,6 +216,10 @@ class Recording::Pass {
   uint64_t lost_in_totals_ = 0;
   uint64_t lost_in_hardware_ = 0;
 };
+
+std::unique_ptr<events::Source> open(const std::string& path) {
+  return std::make_unique<Recording>(Recording::open(path));
+}
 
 Recording Recording::open(const std::string& path) {
   const bool directory = is_directory(path);
@@ -254,7 +263,7 @@ PassSummary Recording::read(Visitor& visitor) {
   for (const Part& part : parts_) pass.read(part);
   PassSummary summary = pass.finish();
   if (header_damage_) summary.damage.insert(summary.damage.begin(), *header_damage_);
-  metadata_complete_ = true;
+  if (!std::exchange(metadata_complete_, true)) metadata_.describe_events();
   refuse_if_unreadable(summary);
   return summary;
 }
@@ -265,7 +274,7 @@ void Recording::refuse_if_unreadable(const PassSummary& summary) const {
     throw Error(path() + " holds the counts of `perf stat record`, not samples",
                 "Record with `perf record`.");
   }
-  if (metadata_.has_auxtrace) {
+  if (metadata_.has_hardware_trace) {
     throw Error(path() + " holds a hardware trace (Intel PT, CoreSight or SPE), not samples",
                 "Make samples of it: perf inject --itrace=i100usg --strip -o samples.data");
   }
@@ -276,7 +285,7 @@ void Recording::refuse_if_unreadable(const PassSummary& summary) const {
   if (!summary.damage.empty()) {
     throw Error(summary.damage.front().what(), "No sample could be read. Copy or record it again.");
   }
-  if (metadata_.events.empty()) {
+  if (metadata_.attrs.empty()) {
     throw Error::at(path(), size(), "the recording ends before its first event",
                     "Record again, and read what perf prints.");
   }

@@ -10,26 +10,28 @@
 namespace jitagent::perf_data {
 namespace {
 
+using namespace events;
+
 constexpr size_t kWord = sizeof(uint64_t);
 
 size_t words_of(uint64_t fields) {
   return std::popcount(fields);
 }
 
-Words read_words(ByteReader& body, uint64_t count, size_t words_each = 1) {
+PackedNumbers read_words(ByteReader& body, uint64_t count, size_t words_each = 1) {
   const size_t size = words_each * kWord;
   return {body.bytes(body.checked_count(count, size, "entries") * size), body.swapped()};
 }
 
-const Event& first_event(const Metadata& metadata, const ByteReader& body) {
-  if (metadata.events.empty()) body.fail("a record comes before the first event's description");
-  return metadata.events.front();
+const EventAttr& first_event(const Metadata& metadata, const ByteReader& body) {
+  if (metadata.attrs.empty()) body.fail("a record comes before the first event's description");
+  return metadata.attrs.front();
 }
 
 // perf gives the id the same place in the samples of all events.
 uint32_t event_of_sample(ByteReader body, const Metadata& metadata) {
-  const Event& first = first_event(metadata, body);
-  if (metadata.events.size() == 1) return 0;
+  const EventAttr& first = first_event(metadata, body);
+  if (metadata.attrs.size() == 1) return 0;
   if (!first.has(kSampleIdentifier)) {
     if (!first.has(kSampleId)) body.fail("there are several events, but samples have no event id");
     body.skip(kWord *
@@ -44,12 +46,12 @@ uint32_t event_of_sample(ByteReader body, const Metadata& metadata) {
 
 // Other records end with some of their event's sample fields. Cuts those off, and returns the time.
 uint64_t take_trailer(ByteReader& body, const Metadata& metadata) {
-  const Event* event = &first_event(metadata, body);
+  const EventAttr* event = &first_event(metadata, body);
   if (!event->sample_id_all) return 0;
   if (event->has(kSampleIdentifier) && body.remaining() >= kWord) {
-    const uint64_t id = Words(body.rest().last(kWord), body.swapped())[0];
+    const uint64_t id = PackedNumbers(body.rest().last(kWord), body.swapped())[0];
     const auto found = metadata.event_by_id.find(id);
-    if (found != metadata.event_by_id.end()) event = &metadata.events[found->second];
+    if (found != metadata.event_by_id.end()) event = &metadata.attrs[found->second];
   }
   constexpr uint64_t kTrailerFields =
       kSampleTid | kSampleTime | kSampleId | kSampleStreamId | kSampleCpu | kSampleIdentifier;
@@ -76,7 +78,7 @@ CounterValues read_counters(ByteReader& body, uint64_t format) {
   return (format & kReadId) != 0 ? counters : CounterValues();
 }
 
-void skip_branch_stack(ByteReader& body, const Event& event) {
+void skip_branch_stack(ByteReader& body, const EventAttr& event) {
   const uint64_t count = body.u64();
   if ((event.branch_sample_type & kBranchHwIndex) != 0) body.skip(kWord);
   read_words(body, count, (event.branch_sample_type & kBranchCounters) != 0 ? 4 : 3);
@@ -102,17 +104,12 @@ CpuMode mode_of(const RawRecord& record) {
 
 }  // namespace
 
-std::optional<uint64_t> UserRegisters::get(unsigned number) const {
-  if (number >= 64 || (mask >> number & 1) == 0) return std::nullopt;
-  return values[words_of(mask & ((uint64_t{1} << number) - 1))];
-}
-
-Sample decode_sample(const RawRecord& record, const Metadata& metadata) {
+CountedSample decode_sample(const RawRecord& record, const Metadata& metadata, bool with_stacks) {
   ByteReader body = record.body;
-  Sample sample;
+  CountedSample sample;
   sample.event = event_of_sample(body, metadata);
   sample.mode = mode_of(record);
-  const Event& event = metadata.events[sample.event];
+  const EventAttr& event = metadata.attrs[sample.event];
   if (!event.has(kSampleIp) || !event.has(kSampleTid)) {
     body.fail(fmt::format("samples of {} carry no address or no thread", event.name));
   }
@@ -125,6 +122,7 @@ Sample decode_sample(const RawRecord& record, const Metadata& metadata) {
             words_of(event.sample_type & (kSampleAddr | kSampleId | kSampleStreamId | kSampleCpu)));
   sample.period = event.has(kSamplePeriod) ? body.u64() : event.freq ? 1 : event.sample_period;
   if (event.has(kSampleRead)) sample.counters = read_counters(body, event.read_format);
+  if (!with_stacks) return sample;
   if (event.has(kSampleCallchain)) sample.callchain = read_words(body, body.u64());
   if (event.has(kSampleRaw)) body.skip(body.u32());
   if (event.has(kSampleBranchStack)) skip_branch_stack(body, event);
@@ -135,9 +133,9 @@ Sample decode_sample(const RawRecord& record, const Metadata& metadata) {
   return sample;
 }
 
-Mmap decode_mmap(const RawRecord& record, const Metadata& metadata) {
+Mapping decode_mmap(const RawRecord& record, const Metadata& metadata) {
   ByteReader body = record.body;
-  Mmap mmap;
+  Mapping mmap;
   mmap.time_ns = take_trailer(body, metadata);
   mmap.mode = mode_of(record);
   mmap.executable = (record.misc & kMiscMmapData) == 0;

@@ -37,6 +37,9 @@ std::string describe_counts(const Diagnosis& diagnosis) {
   for (const Reason& reason : diagnosis.short_stack_reasons) {
     add_line(reason.samples, "short", reason.text);
   }
+  if (diagnosis.missing_callers > 0) {
+    text += fmt::format("{} with a missing caller\n", counted(diagnosis.missing_callers, "stack"));
+  }
   return text;
 }
 

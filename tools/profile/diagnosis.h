@@ -38,6 +38,8 @@ struct Diagnosis {
   uint64_t unwound_to_root = 0;
   std::vector<Reason> short_stack_reasons;
 
+  uint64_t missing_callers = 0;  // stacks in which frame pointers skipped one or more
+
   std::vector<Warning> warnings;
 };
 

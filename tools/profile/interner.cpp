@@ -1,59 +1,68 @@
 #include "tools/profile/interner.h"
 
-namespace jitagent::profile {
+#include <stdexcept>
 
-Interner::Interner(Profile& profile)
-    : profile_(profile),
-      images_(profile.images),
-      files_(profile.files),
-      functions_(profile.functions),
-      symbols_(profile.symbols),
-      frames_(profile.frames),
-      stacks_(profile.stacks) {}
+namespace jitagent::profile {
+namespace {
+
+template <typename Index, typename Key, typename Id, typename Row, typename MakeRow>
+Id intern(Index& index, Key&& key, Table<Id, Row>& table, MakeRow make_row) {
+  const auto [entry, is_new] =
+      index.try_emplace(std::forward<Key>(key), static_cast<Id>(table.size()));
+  if (is_new) {
+    // Ids have 32 bits.
+    if (table.size() > INT32_MAX) {
+      throw std::length_error("the profile is too large; read a part of it with --from and --to");
+    }
+    table.add(make_row(entry->first));
+  }
+  return entry->second;
+}
+
+constexpr auto kKeyIsRow = [](const auto& key) { return key; };
+
+}  // namespace
+
+Interner::Interner(Profile& profile) : profile_(profile) {
+  frames_.max_load_factor(0.8F);
+  branches_.max_load_factor(0.8F);
+}
 
 ImageId Interner::image(const Image& image) {
-  return images_.intern(image);
+  const std::pair key(image.name + '\0' + image.path + '\0' + image.build_id, image.kind);
+  return intern(images_, key, profile_.images, [&](auto&) { return image; });
 }
 
 FileId Interner::file(std::string_view path) {
-  return path.empty() ? FileId::kNone : files_.intern(std::string(path));
+  return path.empty() ? FileId::kNone
+                      : intern(files_, std::string(path), profile_.files, kKeyIsRow);
 }
 
 FunctionId Interner::function(std::string name, ImageId image) {
-  return functions_.intern({std::move(name), image});
+  return intern(functions_, std::pair(std::move(name), image), profile_.functions, [](auto& key) {
+    return Function{key.first, key.second};
+  });
 }
 
-uint64_t Interner::Traits::hash(const Image& image) {
-  return mix(hash(image.name), hash(image.path));
+TierId Interner::tier(const Tier& tier) {
+  for (const TierId id : profile_.tiers.ids()) {
+    if (profile_.tiers[id].name == tier.name) return id;
+  }
+  // Tiers' names come from dumps, which may hold any number.
+  return profile_.tiers.size() < index_of(TierId::kNone) ? profile_.tiers.add(tier) : TierId::kNone;
 }
 
-uint64_t Interner::Traits::hash(const std::string& text) {
-  return std::hash<std::string>()(text);
+SymbolId Interner::symbol(const Symbol& symbol) {
+  return intern(symbols_, std::pair(symbol.function, symbol.address), profile_.symbols,
+                [&](auto&) { return symbol; });
 }
 
-uint64_t Interner::Traits::hash(const Function& function) {
-  return mix(hash(function.name), index_of(function.image));
+FrameId Interner::frame(const Frame& frame) {
+  return intern(frames_, frame, profile_.frames, kKeyIsRow);
 }
 
-uint64_t Interner::Traits::hash(const Symbol& symbol) {
-  return mix(mix(0, index_of(symbol.function)), symbol.address);
-}
-
-uint64_t Interner::Traits::hash(const Frame& frame) {
-  const uint64_t place = uint64_t{frame.line} << 16 | frame.inline_depth;
-  return mix(mix(mix(0, index_of(frame.function)), frame.address), place);
-}
-
-bool Interner::Traits::same(const Image& a, const Image& b) {
-  return a.kind == b.kind && a.name == b.name && a.path == b.path && a.build_id == b.build_id;
-}
-
-bool Interner::Traits::same(const Function& a, const Function& b) {
-  return a.image == b.image && a.name == b.name;
-}
-
-bool Interner::Traits::same(const Symbol& a, const Symbol& b) {
-  return a.function == b.function && a.address == b.address;
+StackId Interner::branch(const Stack& stack) {
+  return intern(branches_, stack, profile_.stacks, kKeyIsRow);
 }
 
 }  // namespace jitagent::profile

@@ -14,6 +14,7 @@
 #include "tools/events/unit.h"
 #include "tools/profile/diagnosis.h"
 #include "tools/profile/table.h"
+#include "tools/runtimes/kinds.h"
 
 namespace jitagent::profile {
 
@@ -30,6 +31,8 @@ enum class TierId : uint8_t { kNone = UINT8_MAX };
 
 using events::ThreadState;
 using events::Unit;
+using runtimes::ThreadRole;
+using runtimes::Tier;
 
 struct Event {
   bool is_time() const { return unit != Unit::kOccurrences; }
@@ -49,8 +52,6 @@ struct Process {
   uint64_t start_ns = 0;   // never before Profile::start_ns
   std::optional<uint64_t> end_ns;
 };
-
-enum class ThreadRole : uint8_t { kApplication, kGc, kCompiler };
 
 struct Thread {
   ProcessId process = ProcessId::kNone;
@@ -83,6 +84,13 @@ inline std::string_view module_of(const Image& image) {
   return name.substr(0, std::min(name.find(" (tgid:"), name.find(" (range:")));
 }
 
+// What tells two frames apart. Less detail gives far fewer frames and stacks.
+enum class Detail : uint8_t {
+  kFunctions,  // frames have no line, address or symbol
+  kLines,      // frames have no address or symbol
+  kAddresses,
+};
+
 // Addresses are relative to their image, so they are equal in every process that maps it. In a
 // native image they are the ELF file's own (as objdump shows them) less that of its first segment.
 // In a JIT image each body gets a range of its own, packed from 0 in order of first use.
@@ -107,14 +115,6 @@ struct Function {
 inline constexpr std::string_view kNoSymbols = "(no symbols)";
 // Stands where a stack is known to lack one or more frames.
 inline constexpr std::string_view kMissingCaller = "[missing caller]";
-
-// How a runtime runs a piece of generated code.
-struct Tier {
-  enum class Grade : uint8_t { kInterpreted, kBaseline, kOptimized, kWrapper };
-
-  std::string name;  // in the runtime's words: "interpreted", "C1 level 3", "C2 OSR", "Tier1"
-  Grade grade = Grade::kOptimized;
-};
 
 // kGc and kCompiler are native code on a thread of that role.
 enum class Category : uint8_t {

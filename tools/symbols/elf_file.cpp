@@ -2,15 +2,13 @@
 
 #include <elfutils/libdwelf.h>
 #include <elfutils/libdwfl.h>
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <zlib.h>
 
 #include <algorithm>
 
-#include "tools/base/byte_reader.h"
-#include "tools/base/text.h"
+#include "tools/base/files.h"
 
 namespace jitagent::symbols {
 namespace {
@@ -90,6 +88,12 @@ std::string ElfFile::build_id() const {
   return build_id_of(elf());
 }
 
+Bytes ElfFile::bytes() const {
+  size_t size = 0;
+  const char* contents = elf_rawfile(elf(), &size);
+  return contents == nullptr ? Bytes() : as_bytes({contents, size});
+}
+
 std::vector<Segment> ElfFile::segments() const {
   std::vector<Segment> segments;
   GElf_Phdr header;
@@ -129,12 +133,6 @@ FileDescriptor ElfFile::open_debug_file(const char* link_name, uint32_t link_crc
     }
   }
   return FileDescriptor();
-}
-
-FileDescriptor open_regular_file(const std::string& path) {
-  struct stat status {};
-  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return FileDescriptor();
-  return FileDescriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));
 }
 
 bool same_build_id(std::string_view a, std::string_view b) {

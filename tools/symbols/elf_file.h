@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "tools/base/byte_reader.h"
 #include "tools/base/file_descriptor.h"
 
 struct Dwfl;
@@ -41,6 +42,8 @@ class ElfFile {
 
   std::string build_id() const;  // lower-case hex; may be empty
   std::vector<Segment> segments() const;
+  // All of the file.
+  Bytes bytes() const;
   std::optional<SourceLine> line_at(uint64_t elf_addr) const;
 
   Dwfl_Module* module() const { return module_; }
@@ -56,9 +59,6 @@ class ElfFile {
   Dwfl* session_ = nullptr;
   Dwfl_Module* module_ = nullptr;
 };
-
-// Holds nothing unless the path leads to a regular file. Paths in a recording may name anything.
-FileDescriptor open_regular_file(const std::string& path);
 
 // Whether two ids are equal but for the zeros with which old versions of perf pad them.
 bool same_build_id(std::string_view a, std::string_view b);

@@ -5,7 +5,7 @@
 #include <sys/utsname.h>
 
 #include "tools/base/byte_reader.h"
-#include "tools/base/text.h"
+#include "tools/base/files.h"
 #include "tools/symbols/native_image.h"
 
 namespace jitagent::symbols {

@@ -1,117 +1,60 @@
 #include "tools/symbols/names.h"
 
-#include <algorithm>
-#include <array>
-#include <optional>
+#include <cctype>
 
 #include "tools/symbols/demangler.h"
 
 namespace jitagent::symbols {
-namespace {
-
-constexpr std::string_view kDigits = "0123456789";
-constexpr std::string_view kHexDigits = "0123456789abcdef";
-constexpr size_t kNotFound = std::string_view::npos;
-
-// Consumes one type of a JVM descriptor.
-std::optional<std::string> take_java_type(std::string_view& text) {
-  constexpr std::string_view kLetters = "BCDFIJSZV";
-  constexpr std::array kPrimitives = {"byte", "char",  "double",  "float", "int",
-                                      "long", "short", "boolean", "void"};
-  const size_t dimensions = text.find_first_not_of('[');
-  if (dimensions == kNotFound) return std::nullopt;
-  text.remove_prefix(dimensions);
-  std::string type;
-  if (const size_t primitive = kLetters.find(text[0]); primitive != kNotFound) {
-    type = kPrimitives[primitive];
-    text.remove_prefix(1);
-  } else if (const size_t end = text.find(';'); text[0] == 'L' && end != kNotFound) {
-    type = text.substr(1, end - 1);
-    std::replace(type.begin(), type.end(), '/', '.');
-    text.remove_prefix(end + 1);
-  } else {
-    return std::nullopt;
-  }
-  for (size_t i = 0; i < dimensions; ++i) type += "[]";
-  return type;
-}
-
-std::optional<std::string> parse_java_method(std::string_view text) {
-  std::optional<std::string> name = text.starts_with('L') ? take_java_type(text) : std::nullopt;
-  const size_t parenthesis = text.find('(');
-  if (!name || parenthesis == kNotFound) return std::nullopt;
-  name->append(".").append(text.substr(0, parenthesis + 1));
-  text.remove_prefix(parenthesis + 1);
-  while (!text.starts_with(')')) {
-    const std::optional<std::string> parameter = take_java_type(text);
-    if (!parameter) return std::nullopt;
-    name->append(name->ends_with('(') ? "" : ", ").append(*parameter);
-  }
-  text.remove_prefix(1);
-  const std::optional<std::string> result = take_java_type(text);
-  if (!result || !text.empty()) return std::nullopt;
-  return *result + " " + *name + ")";
-}
-
-// The length of `prefix` and the run of `characters` after it, or 0 when either is missing.
-size_t match(std::string_view text, std::string_view prefix, std::string_view characters) {
-  if (!text.starts_with(prefix)) return 0;
-  const size_t end = std::min(text.find_first_not_of(characters, prefix.size()), text.size());
-  return end > prefix.size() ? end : 0;
-}
-
-// The length of the part at the start of `rest` that is particular to one run:
-//   Foo$$Lambda[$14][.0x0000000800c03000]   Foo$$Lambda[$1][.1831932724] LambdaForm$MH[.1831932724]
-size_t run_specific_length(std::string_view before, std::string_view rest) {
-  constexpr size_t kAddressLength = 3 + 16;
-  if (before.ends_with("$$Lambda") && rest[0] == '$') return match(rest, "$", kDigits);
-  if (rest[0] != '.' && rest[0] != '/') return 0;
-  const std::string_view separator = rest.substr(0, 1);
-  if (1 + match(rest.substr(1), "0x", kHexDigits) == kAddressLength) return kAddressLength;
-  const size_t length = match(rest, separator, kDigits);
-  if (length == 0) return 0;
-  const std::string_view class_name = before.substr(before.find_last_of(" ./(") + 1);
-  if (!class_name.ends_with("$$Lambda") && !class_name.starts_with("LambdaForm$")) return 0;
-  return std::max(length, 1 + match(rest.substr(1), "0x", kHexDigits));
-}
-
-// V8 writes "JS:*name"; .NET writes "void [assembly] Type::Method()[OptimizedTier1]".
-std::string without_tier(std::string_view name) {
-  for (const std::string_view tag : {"JS:", "LazyCompile:", "Function:", "Script:", "Eval:"}) {
-    if (const size_t end = match(name, tag, "~^+*'")) {
-      return std::string(tag).append(name.substr(end));
-    }
-  }
-  const size_t tier = name.rfind(")[");
-  if (name.ends_with(']') && tier != kNotFound && name.find("::") < tier) {
-    name = name.substr(0, tier + 1);
-  }
-  return std::string(name);
-}
-
-}  // namespace
 
 std::string demangle_native(std::string_view name) {
-  if (!name.starts_with("_Z")) return std::string(name);
+  if (!name.starts_with("_Z") && !name.starts_with("_R")) return std::string(name);
   const std::string mangled(name.substr(0, name.find('@')));
   std::string readable = demangle_cxx(mangled);
   return readable.empty() ? std::string(name) : readable.append(name.substr(mangled.size()));
 }
 
-std::string demangle_java(std::string_view name) {
-  std::optional<std::string> readable = parse_java_method(name);
-  return readable ? std::move(*readable) : std::string(name);
+std::string bare_name(std::string_view signature) {
+  signature = signature.substr(0, signature.find(" [clone "));
+  if (signature.ends_with(") const")) signature.remove_suffix(sizeof " const" - 1);
+  // An operator's name holds brackets of its own.
+  const size_t word = signature.find("operator");
+  const bool is_operator = word != std::string_view::npos &&
+                           (word == 0 || signature[word - 1] == ':' || signature[word - 1] == ' ');
+  if (!signature.ends_with(')') || is_operator) return "";
+
+  std::string bare;
+  size_t depth = 0;
+  char previous = ' ';
+  for (const char character : signature) {
+    // The brackets of ".<init>" belong to the name.
+    if (character == '(' || (character == '<' && (depth > 0 || previous != '.'))) {
+      ++depth;
+    } else if (depth == 0) {
+      bare += character;
+    } else if (character == ')' || character == '>') {
+      --depth;
+    }
+    previous = character;
+  }
+  while (bare.ends_with(" const")) bare.resize(bare.size() - (sizeof " const" - 1));
+  bare.erase(0, bare.rfind(' ') + 1);
+  const bool is_name = !bare.empty() && (std::isalnum(static_cast<uint8_t>(bare[0])) != 0 ||
+                                         bare.find_first_of("_$:") == 0);
+  return is_name ? bare : "";
 }
 
-std::string stable_name(std::string_view name) {
-  if (name.find("Lambda") == kNotFound && name.find("0x") == kNotFound) return without_tier(name);
-  std::string stable;
-  while (!name.empty()) {
-    const size_t length = run_specific_length(stable, name);
-    if (length == 0) stable += name[0];
-    name.remove_prefix(std::max<size_t>(length, 1));
+std::string last_two_parts(std::string_view qualified, std::string_view separator) {
+  size_t start = qualified.size();
+  for (int part = 0; part < 2; ++part) {
+    start = qualified.substr(0, start).rfind(separator);
+    if (start == std::string_view::npos) return std::string(qualified);
+    if (qualified.substr(0, start).ends_with(separator)) start -= separator.size();
   }
-  return without_tier(stable);
+  return std::string(qualified.substr(start + separator.size()));
+}
+
+std::string short_native_name(std::string_view name) {
+  return last_two_parts(bare_name(name), "::");
 }
 
 }  // namespace jitagent::symbols

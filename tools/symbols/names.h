@@ -1,4 +1,4 @@
-// From the names that compilers and runtimes write to the names that people read.
+// From the names that compilers write to the names that people read.
 #pragma once
 
 #include <string>
@@ -9,12 +9,13 @@ namespace jitagent::symbols {
 // "_ZN3Foo3barEi" gives "Foo::bar(int)". Other names stay as they are.
 std::string demangle_native(std::string_view name);
 
-// "Ljava/lang/String;charAt(I)C", as perf's own JVM agent writes it, gives
-// "char java.lang.String.charAt(int)". Other names stay as they are.
-std::string demangle_java(std::string_view name);
+// A signature's qualified name, without result, parameters and template arguments. Empty for
+// what is no signature, such as "vtable stub".
+std::string bare_name(std::string_view signature);
+// ("a.b.C.f", ".") gives "C.f". A part may start with the separator, as ".ctor" does.
+std::string last_two_parts(std::string_view qualified, std::string_view separator);
 
-// Removes what differs between two runs, or between two bodies of one function: the numbers in the
-// JVM's lambda and hidden class names, and V8's and .NET's marks for the compiler tier.
-std::string stable_name(std::string_view name);
+// "void a::B<int>::f(int) const" gives "B::f". Empty when there is no shorter form.
+std::string short_native_name(std::string_view name);
 
 }  // namespace jitagent::symbols

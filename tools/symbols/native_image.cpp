@@ -8,6 +8,8 @@
 
 #include <cstdlib>
 
+#include "tools/base/files.h"
+#include "tools/base/proc.h"
 #include "tools/symbols/elf_symbols.h"
 
 namespace jitagent::symbols {
@@ -68,6 +70,16 @@ const ElfFile* NativeImage::elf() {
   return reopened_->get();
 }
 
+Bytes NativeImage::code_of(const Symbol& symbol) {
+  const std::string_view file = as_text(elf() != nullptr ? elf()->bytes() : Bytes());
+  for (const Segment& segment : segments_) {
+    if (symbol.address - segment.elf_addr >= segment.file_size) continue;
+    const uint64_t offset = segment.file_offset + (symbol.address - segment.elf_addr);
+    if (offset < file.size()) return as_bytes(file.substr(offset, symbol.size));
+  }
+  return {};
+}
+
 std::optional<uint64_t> NativeImage::elf_addr_of(uint64_t file_offset) const {
   for (const Segment& segment : segments_) {
     if (file_offset - segment.file_offset < segment.file_size) {
@@ -87,6 +99,10 @@ std::unique_ptr<ElfFile> NativeImage::find_file() {
     if (!options_.symfs.empty()) try_path(options_.symfs + identity_.path, /*trusted=*/true);
     try_path(identity_.path);
     try_path(fmt::format("/proc/{}/root{}", identity_.pid, identity_.path));
+    // A process that still runs holds the file, even if that was deleted or replaced.
+    if (!file) {
+      for (const std::string& path : held_files(identity_.pid, identity_.path)) try_path(path);
+    }
   } else if (options_.same_kernel || !identity_.build_id.empty()) {
     file = open_if_same(copy_own_vdso(), /*trusted=*/true);
   }

@@ -46,6 +46,8 @@ class NativeImage {
 
   // Opens the file again, for lines or unwinding tables, and keeps it open. May be null.
   const ElfFile* elf();
+  // A symbol's machine code, through elf(). May be empty.
+  Bytes code_of(const Symbol& symbol);
 
  private:
   bool is_build_id_of_another_file() const;

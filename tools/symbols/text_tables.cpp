@@ -4,7 +4,7 @@
 #include <charconv>
 #include <map>
 
-#include "tools/symbols/elf_file.h"
+#include "tools/base/text.h"
 #include "tools/symbols/elf_symbols.h"
 
 namespace jitagent::symbols {
@@ -24,8 +24,22 @@ std::string_view take_until(std::string_view& text, char separator) {
   return taken;
 }
 
+// A file that went through an editor may have a byte-order mark, CRLF, or spaces for tabs.
+std::string_view take_line(std::string_view& text) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  return trimmed(take_until(text, '\n'));
+}
+
+std::string_view take_word(std::string_view& line) {
+  const auto is_blank = [](char character) { return character == ' ' || character == '\t'; };
+  const std::string_view word(line.begin(), std::ranges::find_if(line, is_blank));
+  line = {std::find_if_not(line.begin() + word.size(), line.end(), is_blank), line.end()};
+  return word;
+}
+
 std::optional<uint64_t> take_hex(std::string_view& line) {
-  std::string_view word = take_until(line, ' ');
+  std::string_view word = take_word(line);
   if (word.starts_with("0x")) word.remove_prefix(2);
   uint64_t number = 0;
   const char* end = word.data() + word.size();
@@ -47,7 +61,7 @@ PerfMapContents parse_perf_map(std::string_view text) {
     piece.end = address;
   };
   while (!text.empty()) {
-    std::string_view line = take_until(text, '\n');
+    std::string_view line = take_line(text);
     const std::optional<uint64_t> start = take_hex(line);
     const uint64_t size = std::min(take_hex(line).value_or(0), ~start.value_or(0));
     if (!start || size == 0 || line.empty()) continue;
@@ -74,10 +88,10 @@ PerfMapContents parse_perf_map(std::string_view text) {
 Kallsyms parse_kallsyms(std::string_view text, std::string_view reference) {
   Kallsyms kallsyms;
   while (!text.empty()) {
-    std::string_view line = take_until(text, '\n');
+    std::string_view line = take_line(text);
     const uint64_t address = take_hex(line).value_or(0);
-    const std::string_view type = take_until(line, ' ');
-    const std::string_view name = take_until(line, '\t');
+    const std::string_view type = take_word(line);
+    const std::string_view name = take_word(line);
     if (address == 0 || name.empty() || name[0] == '$') continue;
     if (name == reference) kallsyms.reference_addr = address;
     const bool weak = type == "w" || type == "W";
@@ -87,19 +101,6 @@ Kallsyms parse_kallsyms(std::string_view text, std::string_view reference) {
   }
   kallsyms.symbols.finish();
   return kallsyms;
-}
-
-std::optional<std::string> read_text_file(const std::string& path) {
-  const FileDescriptor fd = open_regular_file(path);
-  if (!fd) return std::nullopt;
-  std::string text;
-  std::string block(size_t{64} * 1024, '\0');
-  while (true) {
-    const ssize_t count = read(fd.get(), block.data(), block.size());
-    if (count < 0) return std::nullopt;
-    if (count == 0) return text;
-    text.append(block, 0, count);
-  }
 }
 
 }  // namespace jitagent::symbols

@@ -26,7 +26,4 @@ struct Kallsyms {
 // "ADDRESS TYPE NAME [MODULE]". Also looks for the symbol called `reference`.
 Kallsyms parse_kallsyms(std::string_view text, std::string_view reference);
 
-// Works for files in /proc too, which have no size. Nothing when it cannot be read.
-std::optional<std::string> read_text_file(const std::string& path);
-
 }  // namespace jitagent::symbols

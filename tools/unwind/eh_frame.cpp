@@ -74,9 +74,9 @@ Cie read_cie(ByteReader entry) {
 }
 
 // Runs a CIE's and an FDE's instructions up to one address.
-class Interpreter {
+class CfiProgram {
  public:
-  Interpreter(const Cie& cie, uint64_t target_offset) : cie_(cie), target_offset_(target_offset) {
+  CfiProgram(const Cie& cie, uint64_t target_offset) : cie_(cie), target_offset_(target_offset) {
     run(cie.instructions);
     initial_ = row_;
   }
@@ -278,9 +278,9 @@ std::optional<Rules> eh_frame_rules(ByteReader eh_frame, uint64_t section_addr, 
     if (addr - begin >= read_encoded(entry, cie.address_encoding)) continue;
 
     if (cie.has_augmentation_data) entry.skip(entry.uleb128());
-    Interpreter interpreter(cie, addr - begin);
-    interpreter.run(entry);
-    return interpreter.rules();
+    CfiProgram program(cie, addr - begin);
+    program.run(entry);
+    return program.rules();
   }
   return std::nullopt;
 }

@@ -95,9 +95,9 @@ class Evaluator {
 
   Value run(const Expression& expression) {
     for (const Operation& operation : expression) {
-      if (!apply(operation)) return {std::nullopt, missing_addr_};
+      if (!apply(operation)) return {std::nullopt, read_addr_};
     }
-    return depth_ == 0 ? Value() : Value{top(), std::nullopt};
+    return depth_ == 0 ? Value() : Value{top(), read_addr_};
   }
 
  private:
@@ -124,12 +124,8 @@ class Evaluator {
   }
 
   std::optional<uint64_t> load(uint64_t addr) {
-    const uint64_t offset = addr - stack_.runtime_addr;
-    if (offset > stack_.bytes.size() || stack_.bytes.size() - offset < sizeof(uint64_t)) {
-      missing_addr_ = addr;
-      return std::nullopt;
-    }
-    return ByteReader(stack_.bytes.subspan(offset), {}, 0, stack_.swapped).u64();
+    read_addr_ = addr;
+    return stack_.word_at(addr);
   }
 
   bool push(std::optional<uint64_t> value, uint64_t addend = 0) {
@@ -145,7 +141,7 @@ class Evaluator {
   const StackCopy& stack_;
   std::array<uint64_t, 8> values_{};
   size_t depth_ = 0;
-  std::optional<uint64_t> missing_addr_;
+  std::optional<uint64_t> read_addr_;
 };
 
 }  // namespace
@@ -174,6 +170,16 @@ Expression read_expression(ByteReader bytes) {
 
 Value evaluate(const Expression& expression, const Registers& registers,
                std::optional<uint64_t> cfa, const StackCopy& stack) {
+  // Nearly all rules have one of two forms: a register plus an offset, or a slot near the CFA.
+  if (expression.size() == 1 && expression[0].atom == DW_OP_bregx) {
+    const std::optional<uint64_t> base = registers.get(expression[0].number);
+    return base ? Value{*base + expression[0].number2, std::nullopt} : Value();
+  }
+  if (cfa && expression.size() == 3 && expression[0].atom == DW_OP_call_frame_cfa &&
+      expression[1].atom == DW_OP_plus_uconst && expression[2].atom == DW_OP_deref) {
+    const uint64_t slot = *cfa + expression[1].number;
+    return {stack.word_at(slot), slot};
+  }
   return Evaluator(registers, cfa, stack).run(expression);
 }
 

@@ -25,19 +25,12 @@ using Expression = std::vector<Operation>;
 // Throws an Error for an operation that evaluate() does not know.
 Expression read_expression(ByteReader bytes);
 
-// The top of a thread's stack, as perf copied it.
-struct StackCopy {
-  uint64_t runtime_addr = 0;
-  Bytes bytes;
-  bool swapped = false;
-
-  uint64_t end_addr() const { return runtime_addr + bytes.size(); }
-};
+using events::StackCopy;
 
 struct Value {
   std::optional<uint64_t> number;
-  // Without a number: the address that it lies at, if the copy does not hold that.
-  std::optional<uint64_t> missing_addr;
+  // The last address that was read. Without a number, the copy does not hold it.
+  std::optional<uint64_t> read_addr;
 };
 
 // `cfa` is what DW_OP_call_frame_cfa gives.

@@ -16,6 +16,7 @@ constexpr Machine kX64 = {
     .perf_numbers = kX64Numbers,
     .pc = x86_64::kRip,
     .sp = x86_64::kRsp,
+    .fp = x86_64::kRbp,
     .callee_saved = bits(3, 3) | bits(6, 6) | bits(12, 15),
     .address_mask = UINT64_MAX,
 };
@@ -31,6 +32,7 @@ constexpr Machine kArm64 = {
     .perf_numbers = kArm64Numbers,
     .pc = 32,
     .sp = 31,
+    .fp = 29,
     .callee_saved = bits(19, 29),
     .address_mask = bits(0, 47),
 };

@@ -1,6 +1,8 @@
 #include <dwarf.h>
+#include <elf.h>
 #include <elfutils/libdwfl.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <memory>
 
@@ -14,16 +16,12 @@ struct Free {
 };
 using Frame = std::unique_ptr<Dwarf_Frame, Free>;
 
-Frame find_frame(Dwfl_Module* module, uint64_t elf_addr) {
-  for (const auto table_of : {dwfl_module_eh_cfi, dwfl_module_dwarf_cfi}) {
-    Dwarf_Addr bias = 0;
-    Dwarf_CFI* table = table_of(module, &bias);
-    Dwarf_Frame* frame = nullptr;
-    if (table != nullptr && dwarf_cfi_addrframe(table, elf_addr - bias, &frame) == 0) {
-      return Frame(frame);
-    }
-  }
-  return nullptr;
+Frame find_frame(decltype(dwfl_module_eh_cfi) table_of, Dwfl_Module* module, uint64_t elf_addr) {
+  Dwarf_Addr bias = 0;
+  Dwarf_CFI* table = table_of(module, &bias);
+  Dwarf_Frame* frame = nullptr;
+  if (table == nullptr || dwarf_cfi_addrframe(table, elf_addr - bias, &frame) != 0) return nullptr;
+  return Frame(frame);
 }
 
 Expression to_expression(const Dwarf_Op* operations, size_t count) {
@@ -63,8 +61,32 @@ std::optional<Column> read_column(Dwarf_Frame* frame, int number) {
 
 }  // namespace
 
+bool counts_from_frame_pointer(const Rules& rules, const Machine& machine) {
+  return std::ranges::any_of(rules.cfa, [&](const Operation& operation) {
+    return operation.atom == DW_OP_breg0 + machine.fp ||
+           (operation.atom == DW_OP_bregx && operation.number == machine.fp);
+  });
+}
+
+FramePointer native_frame_pointer(Dwfl_Module* module, uint64_t elf_addr, const Machine& machine) {
+  const Frame frame = find_frame(dwfl_module_eh_cfi, module, elf_addr);
+  Dwarf_Op* operations = nullptr;
+  size_t count = 0;
+  if (!frame || dwarf_frame_cfa(frame.get(), &operations, &count) != 0) {
+    return FramePointer::kUnknown;
+  }
+  Rules rules;
+  rules.cfa = to_expression(operations, count);
+  if (counts_from_frame_pointer(rules, machine)) return FramePointer::kSet;
+  // x86-64 compilers count from the frame pointer as soon as it is set. Others only save it first.
+  if (machine.elf_mach == EM_X86_64) return FramePointer::kNotSet;
+  const std::optional<Column> saved = read_column(frame.get(), machine.fp);
+  return saved && saved->value.empty() ? FramePointer::kNotSet : FramePointer::kUnknown;
+}
+
 std::optional<Rules> native_rules(Dwfl_Module* module, uint64_t elf_addr, const Machine& machine) {
-  const Frame frame = find_frame(module, elf_addr);
+  Frame frame = find_frame(dwfl_module_eh_cfi, module, elf_addr);
+  if (!frame) frame = find_frame(dwfl_module_dwarf_cfi, module, elf_addr);
   if (!frame) return std::nullopt;
   Rules rules;
   const int return_column = dwarf_frame_info(frame.get(), nullptr, nullptr, &rules.signal_frame);

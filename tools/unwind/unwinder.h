@@ -1,4 +1,4 @@
-// Turns the registers and the stack copy of a `--call-graph dwarf` sample into a call chain.
+// Turns a sample's registers and stack copy into machine frames.
 #pragma once
 
 #include <cstdint>
@@ -6,33 +6,34 @@
 #include <unordered_map>
 #include <vector>
 
-#include "tools/jitdump/dump.h"
-#include "tools/perf_data/records.h"
-#include "tools/symbols/native_image.h"
-#include "tools/unwind/rules.h"
+#include "tools/events/records.h"
+#include "tools/unwind/code_address.h"
 
 namespace jitagent::unwind {
 
-// What runs at an address: native code, generated code, or, with all null, nobody knows what.
-struct Code {
-  symbols::NativeImage* image = nullptr;
-  const jitdump::Dump* dump = nullptr;
-  const jitdump::Body* function = nullptr;
-  uint64_t address = 0;  // the ELF file's own, or an offset into the function
+struct MachineFrame {
+  uint64_t runtime_addr =
+      0;  // inside its current instruction: for a caller, the return address - 1
+  bool interrupted = false;
+  CodeAddress* code = nullptr;  // null where no code can run
+  std::optional<uint64_t> frame_pointer;
+  // What a runtime needs besides the address to name the frame, such as the method that its
+  // interpreter runs. 0: nothing.
+  uint64_t context = 0;
 };
 
 // The sampled process at the time of the sample.
 class AddressSpace {
  public:
   virtual ~AddressSpace() = default;
-  // Nothing where no code can run.
-  virtual std::optional<Code> find(uint64_t runtime_addr) = 0;
+  // Null where no code can run. The result lives as long as the frames that point to it.
+  virtual CodeAddress* find(uint64_t runtime_addr) = 0;
 };
 
 // Why a call chain goes no further.
 enum class Ending : uint8_t {
   kRoot,
-  kStackCopy,    // the rest lies beyond what perf copied
+  kStackCopy,    // the rest lies beyond what was copied
   kNoJitRule,    // generated code has neither a table nor a frame pointer
   kNoRule,       // nor has native code, or its file is missing
   kImplausible,  // a rule led to something that cannot be a caller
@@ -44,36 +45,41 @@ class Unwinder {
  public:
   explicit Unwinder(const Machine& machine) : machine_(machine) {}
 
-  // Replaces `chain` with an address inside the current instruction of each frame, innermost
-  // first: for a caller, that is its return address - 1. Stops rather than guess.
+  // Replaces `frames`, innermost first. Stops rather than guess.
   Ending unwind(const Registers& innermost, const StackCopy& stack, AddressSpace& space,
-                std::vector<uint64_t>& chain);
-  Ending unwind(const perf_data::UserRegisters& sampled, Bytes stack, AddressSpace& space,
-                std::vector<uint64_t>& chain);
+                std::vector<MachineFrame>& frames);
+  // The same for a sample. One that has a stack copy but not the registers to go with it starts at
+  // `pc`, and gets as far as rules count from the stack pointer.
+  Ending unwind(const events::Sample& sample, uint64_t pc, AddressSpace& space,
+                std::vector<MachineFrame>& frames);
 
  private:
-  struct Place {
+  struct RulesKey {
     const void* owner;
     uint64_t address;
     bool interrupted;
 
-    bool operator==(const Place&) const = default;
+    bool operator==(const RulesKey&) const = default;
   };
-  struct PlaceHash {
-    size_t operator()(const Place& place) const {
-      return reinterpret_cast<uintptr_t>(place.owner) * 31 + place.address;
+  struct RulesKeyHash {
+    size_t operator()(const RulesKey& key) const {
+      return reinterpret_cast<uintptr_t>(key.owner) * 31 + key.address;
     }
   };
 
-  const std::optional<Rules>& rules_at(const Code& code, bool interrupted);
-  std::optional<Rules> find_native_rules(const Code& code, bool interrupted) const;
-  std::optional<Rules> find_jit_rules(const Code& code, bool interrupted) const;
-  // Makes `registers` the caller's, or says why there is none.
-  std::optional<Ending> step(const Rules& rules, const StackCopy& stack, bool interrupted,
-                             Registers& registers) const;
+  // Where a walk up the stack stands.
+  struct Cursor {
+    Registers registers;
+    bool interrupted = true;
+    uint64_t last_return_slot = 0;
+  };
+
+  const std::optional<Rules>& rules_at(CodeAddress& code, bool interrupted);
+  // Moves to the caller, or says why there is none.
+  std::optional<Ending> step(const Rules& rules, const StackCopy& stack, Cursor& cursor) const;
 
   const Machine& machine_;
-  std::unordered_map<Place, std::optional<Rules>, PlaceHash> known_rules_;
+  std::unordered_map<RulesKey, std::optional<Rules>, RulesKeyHash> known_rules_;
 };
 
 }  // namespace jitagent::unwind

@@ -3,27 +3,29 @@
 #include <random>
 
 #include "tests/support/catch.h"
-#include "tools/attribute/code_map.h"
+#include "tools/jit_code/code_map.h"
+#include "tools/runtimes/java_names.h"
 #include "tools/symbols/names.h"
 #include "tools/symbols/text_tables.h"
 
 namespace jitagent {
 namespace {
 
-using attribute::CodeMap;
-using attribute::kLateLoadWindowNs;
-using attribute::kNever;
-using attribute::Residence;
-using Kind = attribute::CodeMatch::Kind;
-using Answer = std::pair<Kind, int>;  // the function, or -1
+using jit_code::CodeMap;
+using jit_code::kNever;
+using jit_code::Residence;
+using Kind = jit_code::CodeMatch::Kind;
+using Answer = std::pair<Kind, int>;  // the body, or -1
 
-Answer find(const CodeMap& map, uint64_t address, uint64_t time_ns, attribute::Validity& validity) {
-  const attribute::CodeMatch match = map.find_at(address, time_ns, validity);
-  return {match.kind, match.body != nullptr ? static_cast<int>(match.body->function) : -1};
+constexpr uint64_t kLateLoadWindowNs = 1'000'000'000;
+
+Answer find(const CodeMap& map, uint64_t address, uint64_t time_ns, process::Validity& validity) {
+  const jit_code::CodeMatch match = map.find_at(address, time_ns, validity);
+  return {match.kind, match.residence != nullptr ? static_cast<int>(match.residence->body) : -1};
 }
 
 Answer find(const CodeMap& map, uint64_t address, uint64_t time_ns) {
-  attribute::Validity unused;
+  process::Validity unused;
   return find(map, address, time_ns, unused);
 }
 
@@ -49,9 +51,9 @@ Answer find_naively(std::vector<Residence> bodies, uint64_t address, uint64_t ti
   if (owner != nullptr && owner->unload_ns <= time_ns) owner = nullptr;
   if ((owner == nullptr || overwritten) && next != nullptr &&
       next->load_ns - time_ns <= kLateLoadWindowNs) {
-    return {Kind::kLate, next->function};
+    return {Kind::kLate, next->body};
   }
-  return owner != nullptr ? Answer{Kind::kLive, owner->function} : Answer{Kind::kNone, -1};
+  return owner != nullptr ? Answer{Kind::kLive, owner->body} : Answer{Kind::kNone, -1};
 }
 
 TEST_CASE("the code map agrees with a naive model, for as long as it says") {
@@ -66,11 +68,11 @@ TEST_CASE("the code map agrees with a naive model, for as long as it says") {
       bodies[i] = {begin, begin + random() % (i % 5 == 0 ? 80 : 12), load_ns,
                    random() % 2 == 0 ? kNever : load_ns + random() % 20 * kTick, i};
     }
-    const CodeMap map(bodies, {});
+    const CodeMap map(bodies, {.late_load_window_ns = kLateLoadWindowNs});
     for (int query = 0; query < 50; ++query) {
       const uint64_t address = random() % 120;
       const uint64_t time_ns = random() % 70 * kTick + random() % 2;
-      attribute::Validity validity;
+      process::Validity validity;
       const Answer answer = find(map, address, time_ns, validity);
       ++seen[answer.first];
       CAPTURE(round, address, time_ns);
@@ -85,10 +87,12 @@ TEST_CASE("the code map agrees with a naive model, for as long as it says") {
 }
 
 TEST_CASE("a stub inside a blob leaves the blob alive") {
-  const CodeMap map({{100, 200, 1, kNever, 0, true}, {120, 130, 2, kNever, 1, true}}, {});
+  const CodeMap map({{100, 200, 1, kNever, 0, jitdump::CodeKind::kStub},
+                     {120, 130, 2, kNever, 1, jitdump::CodeKind::kStub}},
+                    {});
   CHECK(find(map, 125, 5) == Answer{Kind::kLive, 1});
   CHECK(find(map, 150, 5) == Answer{Kind::kLive, 0});
-  CHECK(map.bodies()[0].end_of_life_ns() == kNever);
+  CHECK(map.residences()[0].end_of_life_ns() == kNever);
 }
 
 TEST_CASE("coarse times name a reused address only where they can") {
@@ -137,15 +141,25 @@ TEST_CASE("kallsyms gives code symbols up to the next, by their best known name"
   CHECK(symbols::parse_kallsyms("0000000000000000 T hidden\n", "_text").symbols.empty());
 }
 
+TEST_CASE("symbol tables that went through an editor read like clean ones") {
+  const symbols::Kallsyms kallsyms = symbols::parse_kallsyms(
+      "\xef\xbb\xbf"
+      "1000 T _text\r\n\r\n  1100  t  work   [m]\r\n",
+      "_text");
+  CHECK(kallsyms.reference_addr == 0x1000);
+  CHECK(name_at(kallsyms.symbols, 0x1100) == "work");
+  CHECK(name_at(symbols::parse_perf_map("100\t10  a name \r\n").symbols, 0x100) == "a name");
+}
+
 TEST_CASE("mangled names become readable") {
   CHECK(symbols::demangle_native("_ZN3Foo3barEi") == "Foo::bar(int)");
   CHECK(symbols::demangle_native("_Znwm@plt") == "operator new(unsigned long)@plt");
-  CHECK(symbols::demangle_java("La/b/C$D;f([[Ljava/lang/String;IZ)[J") ==
+  CHECK(runtimes::readable_java_name("La/b/C$D;f([[Ljava/lang/String;IZ)[J") ==
         "long[] a.b.C$D.f(java.lang.String[][], int, boolean)");
-  CHECK(symbols::demangle_java("LC;<init>()V") == "void C.<init>()");
+  CHECK(runtimes::readable_java_name("LC;<init>()V") == "void C.<init>()");
   for (const char* name :
        {"i", "_Zzz", "Load(int)", "LC;f(", "LC;f(I", "LC;f()", "LC;f([)V", "LC;f()Vx", ""}) {
-    CHECK(symbols::demangle_java(symbols::demangle_native(name)) == name);
+    CHECK(runtimes::readable_java_name(symbols::demangle_native(name)) == name);
   }
 }
 
@@ -178,25 +192,6 @@ TEST_CASE("a name that would demangle to gigabytes stays mangled, and other long
   }
   CHECK(symbols::demangle_native(mangled + "?") == mangled + "?");
   CHECK(symbols::demangle_native(mangled + "@plt") == readable + ")@plt");
-}
-
-TEST_CASE("names lose what differs between runs and tiers, and nothing else") {
-  using symbols::stable_name;
-  for (const std::string suffix : {"$14.0x0000000800c03000", ".0x00007f1a2c0031f8", "$1.1831932724",
-                                   "$14/0x0000000800c03000", "$1/1831932724", "$7.0x80000002a"}) {
-    CHECK(stable_name("void a.Foo$$Lambda" + suffix + ".run(int)") ==
-          "void a.Foo$$Lambda.run(int)");
-  }
-  CHECK(stable_name("int j.LambdaForm$MH.1831932724.invoke()") == "int j.LambdaForm$MH.invoke()");
-  CHECK(stable_name("void Hidden.0x0000000800c04400.f(Hidden.0x0000000800c04400)") ==
-        "void Hidden.f(Hidden)");
-  CHECK(stable_name("JS:*hot /app/a.js:1:2") == "JS:hot /app/a.js:1:2");
-  CHECK(stable_name("int32 [App] Shop::Hot(int32[])[OptimizedTier1]") ==
-        "int32 [App] Shop::Hot(int32[])");
-  for (const char* name : {"void Foo.lambda$main$0(int[])", "void Foo$1.run()",
-                           "JS: /lambda-1.2.3/Lambda.4.js", "adapter(0xbba0)", "stub at.0x10"}) {
-    CHECK(stable_name(name) == name);
-  }
 }
 
 }  // namespace

@@ -11,15 +11,20 @@
 namespace jitagent::perf_data {
 namespace {
 
+using events::Comm;
+using events::Mapping;
+using events::PassSummary;
+using events::Sample;
+using events::Task;
 using test::BuiltEvent;
 using test::Fields;
 using test::RecordingBuilder;
 
 // All that a recording delivers, as text.
-struct Transcript : Visitor {
+struct Transcript : events::Visitor {
   explicit Transcript(Recording recording) {
     summary = recording.read(*this);
-    metadata = recording.metadata();
+    metadata = recording.description();
   }
   explicit Transcript(std::string_view bytes)
       : Transcript(Recording(InputFile::from_bytes("built.data", as_bytes(bytes)))) {}
@@ -35,7 +40,7 @@ struct Transcript : Visitor {
     if (const auto value = sample.user_registers.get(7)) note("register", *value);
     if (!sample.user_stack.empty()) note(std::string(as_text(sample.user_stack)));
   }
-  void on_mmap(const Mmap& mmap) override {
+  void on_mapping(const Mapping& mmap) override {
     note(mmap.path + mmap.build_id, mmap.time_ns, mmap.pid, mmap.runtime_addr, mmap.size);
   }
   void on_comm(const Comm& comm) override { note(comm.name, comm.time_ns, comm.pid, comm.exec); }
@@ -43,7 +48,7 @@ struct Transcript : Visitor {
 
   std::vector<std::string> lines;
   PassSummary summary;
-  Metadata metadata;
+  events::Description metadata;
 };
 
 using Lines = std::vector<std::string>;
@@ -87,7 +92,7 @@ TEST_CASE("every form gives the same records") {
     CHECK(transcript.summary.damage.empty());
     CHECK(transcript.metadata.host == "host");
     CHECK(transcript.metadata.events.at(0).name == "cpu-clock");
-    CHECK(transcript.metadata.events.at(0).clockid == kClockMonotonic);
+    CHECK(transcript.metadata.clock == events::Clock::kMonotonic);
   }
 }
 

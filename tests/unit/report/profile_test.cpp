@@ -1,86 +1,12 @@
 // From built recordings and dumps to the profile and its tables.
 #include "libopagent/wire/extension.h"
 #include "tests/support/catch.h"
-#include "tests/support/dump_builder.h"
 #include "tests/support/errors.h"
-#include "tests/support/recording_builder.h"
-#include "tests/support/scratch.h"
-#include "tools/profile/load.h"
+#include "tests/unit/report/scene.h"
 #include "tools/report/cost_table.h"
 
 namespace jitagent::profile {
 namespace {
-
-using perf_data::CpuMode;
-using perf_data::kContextKernel;
-using perf_data::kContextUser;
-using test::DumpBuilder;
-using Names = std::vector<std::string>;
-
-constexpr uint64_t kSecond = 1'000'000'000;
-constexpr uint32_t kPid = DumpBuilder::kPid;
-constexpr uint64_t kHeap = 0x10000;
-
-// A recording in the making, with its files in a scratch directory.
-struct Scene {
-  Scene() { options.input = directory / "perf.data"; }
-
-  // Process kPid has a code heap, and maps this dump.
-  void add_dump(const DumpBuilder& dump, const std::string& folder = "a") {
-    std::filesystem::create_directory(directory / folder);
-    test::write_file(directory / (folder + "/jit-7.dump"), dump.bytes());
-    recording.mmap(1, kPid, 0x1000, 0x1000, directory / (folder + "/jit-7.dump"));
-    recording.mmap(1, kPid, kHeap, 0x1000, "//anon");
-  }
-
-  const Profile& load() {
-    test::write_file(options.input, recording.file());
-    return profile = jitagent::profile::load(options);
-  }
-
-  // Each sample's stack, root first. Code without a name goes by its image.
-  Names stacks() {
-    Names names;
-    for (const Sample& sample : load().samples) {
-      std::string text;
-      for (StackId id = sample.stack; id != StackId::kNone; id = profile.stacks[id].caller) {
-        const Function& function =
-            profile.functions[profile.frames[profile.stacks[id].frame].function];
-        text.insert(0, text.empty() ? "" : ";");
-        text.insert(
-            0, function.name == kNoSymbols ? profile.images[function.image].name : function.name);
-      }
-      names.push_back(text);
-    }
-    return names;
-  }
-
-  Names applications() {
-    Names names;
-    for (const Sample& sample : load().samples) {
-      names.push_back(profile.processes[profile.threads[sample.thread].process].name);
-    }
-    return names;
-  }
-
-  template <typename Entry>
-  static Names codes(const std::vector<Entry>& entries) {
-    Names names;
-    for (const Entry& entry : entries) names.push_back(entry.code);
-    return names;
-  }
-  Names reasons() const { return codes(profile.diagnosis.unresolved_reasons); }
-  Names warnings() const { return codes(profile.diagnosis.warnings); }
-
-  test::ScratchDir directory;
-  test::RecordingBuilder recording;
-  LoadOptions options;
-  Profile profile;
-};
-
-DumpBuilder new_dump(uint64_t flags = 0) {
-  return DumpBuilder().header(flags);
-}
 
 TEST_CASE_METHOD(Scene, "a new mapping splits an old one from its own time on") {
   recording.sample(30, 7, 0x1400).sample(31, 7, 0x1000).sample(32, 7, 0x1fff).sample(15, 7, 0x1400);
@@ -161,7 +87,7 @@ TEST_CASE_METHOD(Scene, "a torn dump keeps its names, and says what they are wor
   CHECK(describe_counts(profile.diagnosis).find("1 attributed, perhaps wrongly") !=
         std::string::npos);
   CHECK(warnings() == Names{"dump_damaged", "dump_incomplete"});
-  CHECK(profile.diagnosis.warnings.at(1).cure.ends_with("--to 2.000."));
+  CHECK(profile.diagnosis.warnings.at(1).cure.ends_with("--to 2.000`."));
 
   add_dump(new_dump().load("whole", kHeap, 16), "b");
   CHECK(stacks() == Names{"code", "code", "whole"});
@@ -236,7 +162,7 @@ TEST_CASE_METHOD(Scene, "callers are named by their call, and kernel frames by a
 
 TEST_CASE_METHOD(Scene, "a stray word in a user's stack is no marker") {
   add_dump(new_dump().load("leaf", kHeap, 16).load("root", kHeap + 16, 16));
-  const uint64_t stray = GENERATE(UINT64_MAX, kContextKernel, perf_data::kContextUserDeferred);
+  const uint64_t stray = GENERATE(UINT64_MAX, kContextKernel, events::kContextUserDeferred);
   recording.sample(9, 7, kHeap, {kContextUser, kHeap, stray, kHeap + 20});
   CHECK(stacks() == Names{"root;[unknown];leaf"});
   CHECK(warnings().empty());
@@ -322,6 +248,7 @@ TEST_CASE_METHOD(Scene, "the CPU counter's times are converted, or else not used
 }
 
 TEST_CASE_METHOD(Scene, "bodies are merged, or kept apart with OProfile's suffixes") {
+  map_file("libjvm.so");
   DumpBuilder dump = new_dump().at(0).load("LA;f()V", kHeap, 16).at(30).load("g", kHeap + 8, 16);
   add_dump(dump.load("LA;f()V", kHeap + 64, 16).at(50).move(kHeap + 64, kHeap + 96, 16, 2));
   recording.sample(10, 7, kHeap + 8)
@@ -339,6 +266,7 @@ TEST_CASE_METHOD(Scene, "bodies are merged, or kept apart with OProfile's suffix
 }
 
 TEST_CASE_METHOD(Scene, "filters skip samples with a reason, and fail when they match none") {
+  map_file("libjvm.so");
   recording.comm(0, 7, 7, "java").comm(0, 7, 8, "C2 CompilerThre").comm(0, 9, 9, "sh");
   recording.sample(0, 7, 1).sample(kSecond, 7, 1, {}, CpuMode::kUser, 8).sample(kSecond, 9, 1);
   recording.sample(2 * kSecond, 7, 1).sample(3 * kSecond, 7, 1);

@@ -1,6 +1,8 @@
 // The unwinder on made-up stacks of generated code.
 #include <dwarf.h>
 
+#include <deque>
+
 #include "tests/support/catch.h"
 #include "tests/support/dump_builder.h"
 #include "tools/unwind/unwinder.h"
@@ -67,15 +69,20 @@ class Scene : public AddressSpace {
     set(machine_.pc, pc);
     set(machine_.sp, kSp);
     const Bytes bytes(reinterpret_cast<const uint8_t*>(stack.data()), 8 * stack.size());
-    return Unwinder(machine_).unwind(registers_, {kSp, bytes}, *this, chain);
+    std::vector<MachineFrame> frames;
+    const Ending ending = Unwinder(machine_).unwind(registers_, {kSp, bytes}, *this, frames);
+    chain.clear();
+    for (const MachineFrame& frame : frames) chain.push_back(frame.runtime_addr);
+    return ending;
   }
 
-  std::optional<Code> find(uint64_t addr) override {
+  CodeAddress* find(uint64_t addr) override {
     for (const jitdump::Body& function : dump_->bodies()) {
       const uint64_t offset = addr - function.runtime_addr;
-      if (offset < function.size) return Code{nullptr, &*dump_, &function, offset};
+      if (offset < function.size)
+        return &found_.emplace_back(CodeAddress{nullptr, &*dump_, &function, offset});
     }
-    return addr - kUnnamed < 64 ? std::optional(Code()) : std::nullopt;
+    return addr - kUnnamed < 64 ? &found_.emplace_back() : nullptr;
   }
 
   Chain chain;
@@ -84,6 +91,7 @@ class Scene : public AddressSpace {
   const Machine& machine_;
   DumpBuilder built_;
   std::optional<jitdump::Dump> dump_;
+  std::deque<CodeAddress> found_;
   Registers registers_;
 };
 
@@ -172,6 +180,14 @@ TEST_CASE("a frame that leads to itself is not followed") {
   CHECK(scene.chain.size() == 2);
 }
 
+TEST_CASE("frames may overlap, as long as their return addresses lie ever higher") {
+  Scene scene;
+  scene.add_tabled(kLeaf, {DW_CFA_def_cfa, kRbp, 0, DW_CFA_expression, 16, 2, DW_OP_breg6, 16});
+  scene.set(kRbp, kSp - 8);
+  scene.unwind(kLeaf, {0, kUnnamed + 1});
+  CHECK(scene.chain == Chain{kLeaf, kUnnamed});
+}
+
 TEST_CASE("a table of V8's is read") {
   // Node.js 20: push rbp ends at 0xf, and mov rbp, rsp at 0x12.
   const std::string table = from_hex(
@@ -198,9 +214,12 @@ TEST_CASE("frame pointers are followed where the prologue shows one") {
       {"554157534883ec18488d6c2428", 3, 2},
       {"488b450050", 9, 3},  // its OSR code
       {"55488bec5d493b67280f8700000000c3", 4, 3},
-      {"55488bec5d493b67280f8700000000c3", 9, 9},  // a poll between the pop and the return
-      {"554157534883ec18488d6c2410", 13, 9},       // rbp points into the middle of the frame
-      {"554883ec20", 5, 9},                        // HotSpot, which uses rbp for anything
+      {"55488bec5d493b67280f8700000000c3", 9, 9},        // a poll between the pop and the return
+      {"554157534883ec18488d6c2410", 13, 9},             // rbp points into the middle of the frame
+      {"4881ec1800000048896c2410488bec4883c510", 0, 0},  // a small method of HotSpot's C2
+      {"4881ec1800000048896c2410488bec4883c510", 7, 9},
+      {"4881ec1800000048896c2410488bec4883c510", 15, 3},
+      {"554883ec20", 5, 9},  // HotSpot, which uses rbp for anything
   }));
   CAPTURE(code, offset);
   Scene scene;

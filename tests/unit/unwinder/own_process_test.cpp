@@ -7,6 +7,7 @@
 #include <unwind.h>
 
 #include <csignal>
+#include <deque>
 #include <map>
 #include <random>
 #include <thread>
@@ -25,20 +26,21 @@ const Machine& machine() {
 
 class OwnProcess : public AddressSpace {
  public:
-  std::optional<Code> find(uint64_t addr) override {
+  CodeAddress* find(uint64_t addr) override {
     Dl_info info;
     void* found = nullptr;
-    if (dladdr1(reinterpret_cast<void*>(addr), &info, &found, RTLD_DL_LINKMAP) == 0)
-      return std::nullopt;
+    if (dladdr1(reinterpret_cast<void*>(addr), &info, &found, RTLD_DL_LINKMAP) == 0) return nullptr;
     const auto* map = static_cast<const link_map*>(found);
     const symbols::FileIdentity identity = {map->l_name[0] == '\0' ? "/proc/self/exe" : map->l_name,
                                             "", 0, 0};
     const auto entry = images_.try_emplace(identity.path, identity, symbols::SearchOptions());
-    return Code{&entry.first->second, nullptr, nullptr, addr - map->l_addr};
+    return &found_.emplace_back(
+        CodeAddress{&entry.first->second, nullptr, nullptr, addr - map->l_addr});
   }
 
  private:
   std::map<std::string, symbols::NativeImage> images_;
+  std::deque<CodeAddress> found_;
 };
 
 // What perf would record, and the callers that the C++ runtime sees at that moment.
@@ -83,7 +85,11 @@ Ending unwind_snapshot(size_t stack_size, std::vector<uint64_t>& chain) {
   OwnProcess process;
   const StackCopy stack = {*snapshot.registers.get(x86_64::kRsp),
                            Bytes(snapshot.stack).first(stack_size)};
-  return Unwinder(machine()).unwind(snapshot.registers, stack, process, chain);
+  std::vector<MachineFrame> frames;
+  const Ending ending = Unwinder(machine()).unwind(snapshot.registers, stack, process, frames);
+  chain.clear();
+  for (const MachineFrame& frame : frames) chain.push_back(frame.runtime_addr);
+  return ending;
 }
 
 TEST_CASE("a thread is unwound through a signal to its root, as the C++ runtime does it") {
@@ -150,8 +156,7 @@ TEST_CASE("our reading of .eh_frame agrees with libdw's on the C library") {
   OwnProcess process;
   const auto* file =
       process.find(reinterpret_cast<uint64_t>(dlsym(RTLD_NEXT, "gnu_get_libc_version")))
-          .value()
-          .image->elf();
+          ->image->elf();
   REQUIRE(file != nullptr);
   const Section eh_frame = section_of(file->elf(), ".eh_frame");
   const Section text = section_of(file->elf(), ".text");

@@ -1,0 +1,87 @@
+// All that jitagent knows about one language runtime. No other folder names a runtime.
+//
+// To add one, define a Runtime in a new file here, and list it in recognise.cpp. A field that is
+// left out keeps the generic runtime's value, which assumes nothing.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "tools/jitdump/dump.h"
+#include "tools/runtimes/kinds.h"
+#include "tools/symbols/names.h"
+
+namespace jitagent::runtimes {
+
+// Shell wildcard patterns.
+using Patterns = std::span<const char* const>;
+bool matches_any(Patterns patterns, std::string_view text);
+
+enum class StackMode : uint8_t { kFramePointers, kUnwind };
+
+// What it means when generated code has no prologue that sets the frame pointer.
+enum class WithoutPrologue : uint8_t { kUnknown, kNoFramePointer, kHasFramePointer };
+
+// Sentences for warnings. An empty one means that the runtime offers no way.
+struct Advice {
+  std::string_view write_dump{};
+  std::string_view write_dump_under_record{};  // where `jitagent record` arranges it by itself
+  std::string_view keep_frame_pointers{};
+  std::string_view write_unwinding_tables{};
+};
+
+struct Runtime {
+  ThreadRole role_of(std::string_view thread_name) const;
+  // As the dump says or, where it does not, as the name suggests.
+  jitdump::CodeKind kind_of(const jitdump::Body& body) const;
+
+  std::string_view name = "generic";
+
+  // How it is recognised: by the name of a file that the process maps, or else by a dump.
+  Patterns files{};
+  bool (*wrote)(const jitdump::Dump&) = [](const jitdump::Dump&) { return false; };
+
+  // Names of generated code.
+  Patterns interpreter_names{};
+  Patterns stub_names{};
+  // From the name in a dump or a perf map to the one that people read.
+  std::string (*readable_name)(std::string_view) = [](auto text) { return std::string(text); };
+  // Removes from a readable name what differs between two runs, or two bodies of one function.
+  std::string (*stable_name)(std::string_view) = [](auto text) { return std::string(text); };
+  // For narrow places; empty when there is no shorter form.
+  std::string (*short_name)(std::string_view) = symbols::short_native_name;
+  std::optional<Tier> (*tier_of)(const jitdump::Body&) = [](auto&) {
+    return std::optional<Tier>();
+  };
+
+  // Threads, by the names that the kernel knows.
+  Patterns gc_threads{};
+  Patterns compiler_threads{};
+  // Whether the kernel's name is what this runtime makes of a whole name that is too long.
+  bool (*is_cut_from)(std::string_view kernel_name, std::string_view whole_name) = is_prefix_of;
+
+  // How long before its load record code may have run.
+  uint64_t late_load_window_ns = 1'000'000'000;
+  bool dump_header_has_wall_time = false;
+
+  // Stacks.
+  StackMode best_stacks = StackMode::kFramePointers;
+  WithoutPrologue without_prologue = WithoutPrologue::kUnknown;
+  bool native_code_calls_in = false;  // so a stack that ends in generated code is broken
+
+  Patterns tuning_flags{};  // left out of a profile's title
+  Advice advice{};
+
+  static bool is_prefix_of(std::string_view kernel_name, std::string_view whole_name);
+};
+
+const Runtime& generic();
+
+// `paths` are those of a process's program and mapped files. generic() when none tells.
+const Runtime& recognise(std::span<const std::string_view> paths);
+const Runtime& recognise(const jitdump::Dump& dump);
+
+}  // namespace jitagent::runtimes

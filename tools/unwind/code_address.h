@@ -1,0 +1,31 @@
+// An address as the unwinder needs to know it, and what the code there says of its frame.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "tools/jitdump/dump.h"
+#include "tools/runtimes/runtime.h"
+#include "tools/symbols/native_image.h"
+#include "tools/unwind/rules.h"
+
+namespace jitagent::unwind {
+
+// In native code, in generated code, or, with all null, in code that nothing describes.
+struct CodeAddress {
+  symbols::NativeImage* image = nullptr;
+  const jitdump::Dump* dump = nullptr;
+  const jitdump::Body* body = nullptr;
+  uint64_t address = 0;  // the ELF file's own, or an offset into the body
+  jitdump::CodeKind kind = jitdump::CodeKind::kCompiled;
+  runtimes::WithoutPrologue without_prologue = runtimes::WithoutPrologue::kUnknown;
+
+  // The unwinder's note of the rules for a call here, which saves it a look-up.
+  const std::optional<Rules>* call_rules = nullptr;
+};
+
+// `interrupted`: the address is an instruction's start, not a place inside a call.
+std::optional<Rules> find_rules(const CodeAddress& code, bool interrupted, const Machine& machine);
+FramePointer find_frame_pointer(const CodeAddress& code, bool interrupted, const Machine& machine);
+
+}  // namespace jitagent::unwind
