@@ -11,6 +11,7 @@ option(JITAGENT_BUILD_CLR "Build the .NET agent" ${PROJECT_IS_TOP_LEVEL})
 option(JITAGENT_BUILD_TOOLS "Build the jitagent command" ${PROJECT_IS_TOP_LEVEL})
 option(JITAGENT_INSTALL "Generate install rules" ${PROJECT_IS_TOP_LEVEL})
 option(JITAGENT_WERROR "Treat compiler warnings as errors" OFF)
+option(JITAGENT_PORTABLE "Build the libraries for glibc 2.17 and musl, as cmake/dist does" OFF)
 set(JITAGENT_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -23,6 +23,9 @@ if(JITAGENT_SANITIZE)
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${JITAGENT_SANITIZE})
 endif()
+if(JITAGENT_PORTABLE)
+  add_compile_options(-include ${PROJECT_SOURCE_DIR}/cmake/portable/old_glibc.h -D_GNU_SOURCE)
+endif()
 
 # Compiles a target for life inside someone else's process.
 function(jitagent_in_process target)
@@ -41,6 +44,12 @@ function(jitagent_link_in_process target version_script)
   if(NOT JITAGENT_SANITIZE)
     target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc
                         LINKER:--exclude-libs,ALL LINKER:-z,defs)
+  endif()
+  if(JITAGENT_PORTABLE)
+    target_sources(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/portable/musl_compat.c)
+    target_link_libraries(${target} PRIVATE pthread dl)
+    # The toolchain's C++ runtime comes with megabytes of debug information.
+    target_link_options(${target} PRIVATE LINKER:--strip-debug)
   endif()
   set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${version_script})
 endfunction()

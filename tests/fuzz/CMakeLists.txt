@@ -5,12 +5,18 @@ endif()
 
 add_custom_target(fuzzers)
 
-# jitagent_fuzzer(NAME library...) makes bin/NAME_fuzzer from NAME_fuzzer.cpp. Without the fuzz
-# preset's instrumentation the file is only compiled, so that it cannot rot.
+file(GLOB_RECURSE seeds ${PROJECT_SOURCE_DIR}/tests/fixtures/*)
+list(JOIN seeds , seeds)
+
+# jitagent_fuzzer(NAME library...) makes bin/NAME_fuzzer from NAME_fuzzer.cpp, and a test that runs
+# it briefly. Without the asan or fuzz preset's instrumentation the file is only compiled.
 function(jitagent_fuzzer name)
-  if(JITAGENT_SANITIZE MATCHES fuzzer-no-link)
+  if(JITAGENT_SANITIZE MATCHES fuzzer-no-link OR CMAKE_CXX_FLAGS MATCHES -fsanitize-coverage)
     add_executable(${name}_fuzzer ${name}_fuzzer.cpp)
     target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+    add_test(NAME fuzz.${name} COMMAND ${name}_fuzzer -seed=1 -runs=5000 -max_len=16384 -timeout=60
+             -malloc_limit_mb=256 -verbosity=0 -seed_inputs=${seeds})
+    set_tests_properties(fuzz.${name} PROPERTIES LABELS fuzz TIMEOUT 600)
   else()
     add_library(${name}_fuzzer OBJECT ${name}_fuzzer.cpp)
     target_compile_options(${name}_fuzzer PRIVATE -O0)
