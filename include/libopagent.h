@@ -56,6 +56,7 @@ int op_get_dump_path(op_agent_t hdl, char* buffer, size_t buffer_size);
 
 /*
  * Reports that the live code starting at `old_vma` now runs at `new_vma`, lines and all.
+ * The dump gets an unload and a copy of the code.
  * perf's libunwind cannot follow an unwinding table there: write such code anew instead.
  * Ownership: none changes.
  * Threads: safe.
@@ -128,6 +129,9 @@ enum op_unwind_source {
 /* DWARF's numbers for the registers that most rules need. */
 #define OP_X86_64_RBP 6
 #define OP_X86_64_RSP 7
+#define OP_AARCH64_FP 29
+#define OP_AARCH64_LR 30
+#define OP_AARCH64_SP 31
 
 /* How to compute a value from the registers of the running function. */
 struct op_unwind_value {
@@ -189,7 +193,7 @@ struct op_function {
 };
 
 /*
- * Writes a function and all that is known of it as one unit. OProfile's format has no room for the
+ * Writes a function and all that is known of it at once. OProfile's format has no room for the
  * kind, the inline stacks and the unwinding table.
  * Ownership: everything is copied before the call returns.
  * Threads: safe.

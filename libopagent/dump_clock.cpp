@@ -1,5 +1,10 @@
 #include "libopagent/dump_clock.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <cstring>
 #include <ctime>
 
 namespace jitagent::opagent {
@@ -23,6 +28,16 @@ uint64_t read_cpu_counter() {
   return ticks;
 }
 
+// /proc shows only the offsets for future children. They are this process's own unless it has
+// called unshare, and without time namespaces neither link exists.
+bool children_share_time_namespace() {
+  char own[64] = "";
+  char childrens[64] = "";
+  return readlink("/proc/self/ns/time", own, sizeof own - 1) > 0 &&
+         readlink("/proc/self/ns/time_for_children", childrens, sizeof childrens - 1) > 0 &&
+         strcmp(own, childrens) == 0;
+}
+
 }  // namespace
 
 uint64_t monotonic_ns() {
@@ -33,6 +48,20 @@ DumpClock::DumpClock(Kind kind)
     : kind_(kind),
       origin_ns_(monotonic_ns()),
       origin_ticks_(kind == Kind::kCpuCounter ? read_cpu_counter() : 0) {}
+
+void DumpClock::find_time_namespace() {
+  if (kind_ != Kind::kMonotonic || !children_share_time_namespace()) return;
+  const int fd = open("/proc/self/timens_offsets", O_RDONLY | O_CLOEXEC);
+  if (fd < 0) return;
+  char text[256] = "";
+  const bool was_read = read(fd, text, sizeof text - 1) > 0;
+  close(fd);
+  // The first line is the monotonic clock's: its name or number, seconds and nanoseconds.
+  char* field = was_read ? strchr(text, ' ') : nullptr;
+  if (field == nullptr) return;
+  const int64_t seconds = strtoll(field, &field, 10);
+  namespace_offset_ns_ = seconds * static_cast<int64_t>(kNsPerSecond) + strtoll(field, nullptr, 10);
+}
 
 uint64_t DumpClock::convert(uint64_t time_ns) const {
   const uint64_t now_ns = monotonic_ns();

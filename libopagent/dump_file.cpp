@@ -158,37 +158,37 @@ void DumpFile::unlock() const {
   flock(fd_, LOCK_UN);
 }
 
-int DumpFile::append(const Unit& unit, uint64_t max_size, uint64_t kept_free) {
-  if (size_ + unit.size() + kept_free > std::min(max_size, file_size_limit())) return EFBIG;
+int DumpFile::append(const Batch& batch, uint64_t max_size, uint64_t kept_free) {
+  if (size_ + batch.size() + kept_free > std::min(max_size, file_size_limit())) return EFBIG;
   if (const int error = regain_descriptor()) return error;
   if (torn_ && ftruncate(fd_, static_cast<off_t>(size_)) != 0) return errno;
   torn_ = false;
 
   iovec pieces[4];
   size_t count = 0;
-  pieces[count++] = piece(unit.head.data(), unit.head.size());
-  if (unit.code != nullptr || unit.code_size == 0) {
-    const bool zeros_fit = unit.zeros <= sizeof kZeros;
-    if (unit.code_size != 0) pieces[count++] = piece(unit.code, unit.code_size);
-    if (zeros_fit && unit.zeros != 0) pieces[count++] = piece(kZeros, unit.zeros);
-    if (zeros_fit && !unit.tail.empty())
-      pieces[count++] = piece(unit.tail.data(), unit.tail.size());
+  pieces[count++] = piece(batch.head.data(), batch.head.size());
+  if (batch.code != nullptr || batch.code_size == 0) {
+    const bool zeros_fit = batch.zeros <= sizeof kZeros;
+    if (batch.code_size != 0) pieces[count++] = piece(batch.code, batch.code_size);
+    if (zeros_fit && batch.zeros != 0) pieces[count++] = piece(kZeros, batch.zeros);
+    if (zeros_fit && !batch.tail.empty())
+      pieces[count++] = piece(batch.tail.data(), batch.tail.size());
   }
   const uint64_t written = std::max<ssize_t>(write_at(fd_, pieces, count, size_), 0);
-  if (written != unit.size()) {
-    if (const int error = write_rest(unit, written)) {
+  if (written != batch.size()) {
+    if (const int error = write_rest(batch, written)) {
       torn_ = ftruncate(fd_, static_cast<off_t>(size_)) != 0;
       return error;
     }
   }
-  size_ += unit.size();
+  size_ += batch.size();
   return 0;
 }
 
-int DumpFile::write_rest(const Unit& unit, uint64_t written) const {
-  const iovec parts[] = {piece(unit.head.data(), unit.head.size()),
-                         piece(unit.code, unit.code_size), piece(nullptr, unit.zeros),
-                         piece(unit.tail.data(), unit.tail.size())};
+int DumpFile::write_rest(const Batch& batch, uint64_t written) const {
+  const iovec parts[] = {piece(batch.head.data(), batch.head.size()),
+                         piece(batch.code, batch.code_size), piece(nullptr, batch.zeros),
+                         piece(batch.tail.data(), batch.tail.size())};
   uint64_t start = 0;
   for (const iovec& part : parts) {
     const uint64_t skipped = std::min<uint64_t>(std::max(written, start) - start, part.iov_len);

@@ -1,4 +1,4 @@
-// An open dump. It grows by whole units or not at all, and is never confused with a host's file.
+// An open dump. It grows by whole batches or not at all, and is never confused with a host's file.
 // Functions that return int return 0 or an errno.
 #pragma once
 
@@ -11,7 +11,7 @@
 namespace jitagent::opagent {
 
 // What one append writes, in this order. Code that is null or unreadable becomes zeros.
-struct Unit {
+struct Batch {
   std::string_view head;
   const void* code = nullptr;
   uint64_t code_size = 0;
@@ -39,7 +39,7 @@ class DumpFile {
   void unlock() const;
 
   // Fails with EFBIG rather than leave less than `kept_free` below `max_size` or RLIMIT_FSIZE.
-  int append(const Unit& unit, uint64_t max_size, uint64_t kept_free);
+  int append(const Batch& batch, uint64_t max_size, uint64_t kept_free);
   // Only straight after a successful append, which has checked the descriptor and the limit.
   int overwrite(uint64_t offset, std::string_view bytes) const;
   int read(uint64_t offset, char* to, size_t size);
@@ -52,11 +52,11 @@ class DumpFile {
   bool owns_descriptor() const;
   int regain_descriptor();
   off_t signature() const;
-  int write_rest(const Unit& unit, uint64_t written) const;
+  int write_rest(const Batch& batch, uint64_t written) const;
 
   int fd_ = -1;
   uint64_t size_ = 0;
-  bool torn_ = false;  // bytes of a failed unit may lie beyond size_
+  bool torn_ = false;  // bytes of a failed batch may lie beyond size_
   bool lock_is_stuck_ = false;
   dev_t device_ = 0;
   ino_t inode_ = 0;

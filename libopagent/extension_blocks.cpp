@@ -47,12 +47,6 @@ void put_start(ByteBuffer& out) {
   out.put_leb128(ext::kVersion);
 }
 
-void put_number_block(ByteBuffer& out, ext::Tag tag, uint64_t value) {
-  out.put_leb128(tag);
-  out.put_leb128(leb128_size(value));
-  out.put_leb128(value);
-}
-
 void put_string(ByteBuffer& out, std::string_view text) {
   out.put_leb128(text.size());
   out.put_bytes(text);
@@ -115,6 +109,12 @@ bool put_inline_stacks(ByteBuffer& out, const op_function& function) {
 }
 
 }  // namespace
+
+void put_number_block(ByteBuffer& out, ext::Tag tag, uint64_t value) {
+  out.put_leb128(tag);
+  out.put_leb128(leb128_size(value));
+  out.put_leb128(value);
+}
 
 void put_trailer(ByteBuffer& out, ext::Tag tag, uint64_t value) {
   put_start(out);

@@ -6,7 +6,7 @@ LiveCode::Entry* LiveCode::find_for_lines(uint64_t code_pointer,
                                           std::span<const debug_line_info> lines) const {
   // A VM may pass one staging buffer, or null, for many functions: the lines tell which it means.
   for (const debug_line_info& line : lines) {
-    Entry* entry = units_.at_or_below(line.vma);
+    Entry* entry = bodies_.at_or_below(line.vma);
     if (entry != nullptr &&
         (entry->value.code_pointer == code_pointer || entry->address == code_pointer) &&
         line.vma - entry->address < entry->value.code_size) {
@@ -15,12 +15,12 @@ LiveCode::Entry* LiveCode::find_for_lines(uint64_t code_pointer,
   }
   const uint64_t* copied_to = vma_by_pointer_.find(code_pointer);
   const uint64_t vma = copied_to != nullptr ? *copied_to : code_pointer;
-  Entry* entry = units_.at_or_below(vma);
+  Entry* entry = bodies_.at_or_below(vma);
   return entry != nullptr && entry->address == vma ? entry : nullptr;
 }
 
 LiveCode::Entry* LiveCode::last_starting_in_or_below(uint64_t vma, uint64_t size) const {
-  return units_.at_or_below(size == 0 ? vma : vma + size - 1);
+  return bodies_.at_or_below(size == 0 ? vma : vma + size - 1);
 }
 
 void LiveCode::evict(uint64_t vma, uint64_t size, uint64_t now_ns) {
@@ -30,22 +30,22 @@ void LiveCode::evict(uint64_t vma, uint64_t size, uint64_t now_ns) {
   }
 }
 
-bool LiveCode::add(uint64_t vma, StoredUnit unit) {
-  const Entry* below = units_.at_or_below(vma);
-  unit.covered_end =
-      std::max(vma + unit.code_size, below != nullptr ? below->value.covered_end : 0);
-  if (!units_.put(vma, unit)) return false;
-  if (unit.code_pointer != vma) return vma_by_pointer_.put(unit.code_pointer, vma);
+bool LiveCode::add(uint64_t vma, StoredBody body) {
+  const Entry* below = bodies_.at_or_below(vma);
+  body.covered_end =
+      std::max(vma + body.code_size, below != nullptr ? below->value.covered_end : 0);
+  if (!bodies_.put(vma, body)) return false;
+  if (body.code_pointer != vma) return vma_by_pointer_.put(body.code_pointer, vma);
   vma_by_pointer_.erase(vma);
   return true;
 }
 
 void LiveCode::remove(uint64_t vma, uint64_t end_ns, uint64_t now_ns) {
-  const StoredUnit& unit = *units_.find(vma);
-  const uint64_t* copied_to = vma_by_pointer_.find(unit.code_pointer);
-  if (copied_to != nullptr && *copied_to == vma) vma_by_pointer_.erase(unit.code_pointer);
-  remember_freed({vma, vma + unit.code_size, end_ns, now_ns});
-  units_.erase(vma);
+  const StoredBody& body = *bodies_.find(vma);
+  const uint64_t* copied_to = vma_by_pointer_.find(body.code_pointer);
+  if (copied_to != nullptr && *copied_to == vma) vma_by_pointer_.erase(body.code_pointer);
+  remember_freed({vma, vma + body.code_size, end_ns, now_ns});
+  bodies_.erase(vma);
 }
 
 void LiveCode::remember_freed(const FreedRange& range) {

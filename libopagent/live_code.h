@@ -9,20 +9,19 @@
 
 namespace jitagent::opagent {
 
-// The records of one function. They stay in the dump, so memory does not grow with the code's size.
-struct StoredUnit {
+// The records of one body. They stay in the dump, so memory does not grow with the code's size.
+struct StoredBody {
   uint64_t file_offset;
   uint32_t size;
   uint32_t code_size;
   uint64_t code_index;
-  uint64_t loaded_vma;  // the address in these records; moves do not change it
   uint64_t code_pointer;
   uint64_t start_ns;
   uint64_t covered_end;  // of this code, or of the container that it was placed in
   union {
-    // perf's format: after a fork the parent may retire the unit, which overwrites these bytes.
+    // perf's format: after a fork the parent may retire the body, which overwrites these bytes.
     char head[perf_records::kRetiredHeadSize];
-    // OProfile's format: the latest lines that came after the unit.
+    // OProfile's format: the latest lines that came after the body.
     struct {
       uint64_t file_offset;
       uint64_t size;
@@ -32,9 +31,9 @@ struct StoredUnit {
 
 class LiveCode {
  public:
-  using Entry = AddressMap<StoredUnit>::Entry;
+  using Entry = AddressMap<StoredBody>::Entry;
 
-  StoredUnit* find(uint64_t vma) const { return units_.find(vma); }
+  StoredBody* find(uint64_t vma) const { return bodies_.find(vma); }
 
   // The function that op_write_debug_line_info means by these arguments, or null.
   Entry* find_for_lines(uint64_t code_pointer, std::span<const debug_line_info> lines) const;
@@ -43,19 +42,22 @@ class LiveCode {
   void evict(uint64_t vma, uint64_t size, uint64_t now_ns);
 
   // False when out of memory. Call evict() first.
-  bool add(uint64_t vma, StoredUnit unit);
+  bool add(uint64_t vma, StoredBody body);
 
   void remove(uint64_t vma, uint64_t end_ns, uint64_t now_ns);
 
   // Says that any address may have had another owner until then.
-  void forget_history_before(uint64_t time_ns) { known_since_ns_ = time_ns; }
+  void forget_history_before(uint64_t now_ns) {
+    known_since_ns_ = now_ns;
+    freed_.clear();
+  }
 
   // The earliest time, not before `wanted_ns`, since which the range has had no other owner.
   uint64_t free_since(uint64_t vma, uint64_t size, uint64_t wanted_ns, uint64_t now_ns) const;
 
   template <typename Visit>
   void for_each(Visit visit) const {
-    units_.for_each(visit);
+    bodies_.for_each(visit);
   }
 
  private:
@@ -70,7 +72,7 @@ class LiveCode {
   Entry* last_starting_in_or_below(uint64_t vma, uint64_t size) const;
   void remember_freed(const FreedRange& range);
 
-  AddressMap<StoredUnit> units_;
+  AddressMap<StoredBody> bodies_;
   AddressMap<uint64_t> vma_by_pointer_;  // only for code that was read elsewhere than it runs
   PodVector<FreedRange> freed_;          // in the order reported
   uint64_t known_since_ns_ = 0;

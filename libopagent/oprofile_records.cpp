@@ -32,14 +32,14 @@ RecordPrefix prefix(RecordId id, uint64_t total_size, uint64_t timestamp) {
 }
 
 // Adds `distance` to the address of each line in the DebugInfo record between these offsets.
-bool shift_lines(ByteBuffer& unit, size_t offset, size_t end, uint64_t distance) {
-  const uint32_t entry_count = read_unaligned<DebugInfo>(unit.begin() + offset).nr_entry;
+bool shift_lines(ByteBuffer& body, size_t offset, size_t end, uint64_t distance) {
+  const uint32_t entry_count = read_unaligned<DebugInfo>(body.begin() + offset).nr_entry;
   offset += sizeof(DebugInfo);
   for (uint32_t i = 0; i < entry_count; ++i) {
-    const size_t name_end = unit.view().find('\0', offset + kEntryFields);
+    const size_t name_end = body.view().find('\0', offset + kEntryFields);
     if (name_end >= end) return false;
-    const auto address = read_unaligned<unsigned long>(unit.begin() + offset);
-    unit.patch(offset, static_cast<unsigned long>(address + distance));
+    const auto address = read_unaligned<unsigned long>(body.begin() + offset);
+    body.patch(offset, static_cast<unsigned long>(address + distance));
     offset = name_end + 1;
   }
   return true;
@@ -56,7 +56,7 @@ void put_header(ByteBuffer& out, uint64_t timestamp) {
 }
 
 void put_function(ByteBuffer& out, const op_function& function, const LineTable& lines,
-                  uint64_t timestamp, Unit& unit) {
+                  uint64_t timestamp, Batch& batch) {
   const auto code_pointer = reinterpret_cast<uintptr_t>(function.code);
   const uint64_t code_bytes = function.code != nullptr ? function.code_size : 0;
   const uint64_t size = sizeof(CodeLoad) + strlen(function.name) + 1 + code_bytes;
@@ -65,11 +65,11 @@ void put_function(ByteBuffer& out, const op_function& function, const LineTable&
   out.put_c_string(function.name);
   const size_t head_size = out.size();
   put_lines(out, timestamp, code_pointer, function.vma, lines);
-  unit = {{out.begin(), head_size},
-          function.code,
-          code_bytes,
-          padding_to_8(size),
-          {out.begin() + head_size, out.size() - head_size}};
+  batch = {{out.begin(), head_size},
+           function.code,
+           code_bytes,
+           padding_to_8(size),
+           {out.begin() + head_size, out.size() - head_size}};
 }
 
 void put_lines(ByteBuffer& out, uint64_t timestamp, uint64_t code_pointer, uint64_t vma,
@@ -98,15 +98,15 @@ void put_close(ByteBuffer& out, uint64_t timestamp) {
   out.put(prefix(kCodeClose, sizeof(RecordPrefix), timestamp));
 }
 
-bool relocate(ByteBuffer& unit, uint64_t timestamp, uint64_t vma) {
-  const uint64_t distance = vma - read_unaligned<CodeLoad>(unit.begin()).vma;
-  unit.patch(offsetof(CodeLoad, vma), vma);
-  for (size_t offset = 0; offset != unit.size();) {
-    if (unit.size() - offset < sizeof(DebugInfo)) return false;
-    const size_t size = read_unaligned<RecordPrefix>(unit.begin() + offset).total_size;
-    if (size < sizeof(DebugInfo) || size > unit.size() - offset) return false;
-    if (offset != 0 && !shift_lines(unit, offset, offset + size, distance)) return false;
-    unit.patch(offset + offsetof(RecordPrefix, timestamp), timestamp);
+bool relocate(ByteBuffer& body, uint64_t timestamp, uint64_t vma) {
+  const uint64_t distance = vma - read_unaligned<CodeLoad>(body.begin()).vma;
+  body.patch(offsetof(CodeLoad, vma), vma);
+  for (size_t offset = 0; offset != body.size();) {
+    if (body.size() - offset < sizeof(DebugInfo)) return false;
+    const size_t size = read_unaligned<RecordPrefix>(body.begin() + offset).total_size;
+    if (size < sizeof(DebugInfo) || size > body.size() - offset) return false;
+    if (offset != 0 && !shift_lines(body, offset, offset + size, distance)) return false;
+    body.patch(offset + offsetof(RecordPrefix, timestamp), timestamp);
     offset += size;
   }
   return true;

@@ -62,6 +62,39 @@ void put_unwinding_info(ByteBuffer& out, uint64_t timestamp, const op_unwind_tab
   out.put_zeros(padding);
 }
 
+// The name is for readers that take the shadow for code. samply loses every name to an empty load.
+constexpr char kShadowNameAndCode[] = "[unwinding table]\0";
+constexpr size_t kShadowTableRecordSize = sizeof(UnwindingInfo) + kShadowTable.size();
+constexpr size_t kShadowLoadSize = sizeof(CodeLoad) + sizeof kShadowNameAndCode;
+
+void put_shadow(ByteBuffer& out, const op_function& function, const Origin& origin,
+                uint64_t code_index) {
+  const op_unwind_table& table = *function.unwind;
+  const uint64_t length =
+      std::max(table_offset(function.code_size), table_offset(1)) + table.data_size;
+  out.put(UnwindingInfo{prefix(kUnwindingInfo, kShadowTableRecordSize, origin.timestamp),
+                        kShadowTable.size(), kShadowTable.size(), length - table_offset(1)});
+  out.put_bytes(kShadowTable);
+  out.put(CodeLoad{prefix(kCodeLoad, kShadowLoadSize, origin.timestamp), origin.pid, origin.tid,
+                   table.shadow_vma, table.shadow_vma, 1, code_index});
+  out.put_bytes({kShadowNameAndCode, sizeof kShadowNameAndCode});
+}
+
+void put_restamped(ByteBuffer& out, std::string_view record, uint64_t timestamp) {
+  if (record.empty()) return;
+  const size_t start = out.size();
+  out.put_bytes(record);
+  out.patch(start + offsetof(RecordPrefix, timestamp), timestamp);
+}
+
+void put_load_copy(ByteBuffer& out, std::string_view record, const Origin& origin,
+                   uint64_t distance, uint64_t code_index) {
+  const auto load = read_unaligned<CodeLoad>(record.data());
+  out.put(CodeLoad{prefix(kCodeLoad, record.size(), origin.timestamp), origin.pid, origin.tid,
+                   load.vma + distance, load.vma + distance, load.code_size, code_index});
+  out.put_bytes({record.data() + sizeof load, record.size() - sizeof load});
+}
+
 // Removes the first record from `bytes` and returns it, if it is whole and of this kind.
 std::string_view take_record(std::string_view& bytes, RecordId id, size_t smallest_size) {
   if (bytes.size() < smallest_size) return {};
@@ -88,41 +121,31 @@ void put_header(ByteBuffer& out, const Origin& origin, bool cpu_counter) {
 }
 
 bool put_function(ByteBuffer& out, const op_function& function, const LineTable& lines,
-                  const Origin& origin, uint64_t code_index, Unit& unit) {
-  const uint64_t size = function.code_size;
+                  const Origin& origin, uint64_t code_index, Batch& batch) {
+  if (function.unwind != nullptr && function.unwind->shadow_vma != 0) {
+    put_shadow(out, function, origin, code_index);
+  }
   bool complete = true;
   put_debug_info(out, origin.timestamp, function.vma, lines.rows(), [&] {
     complete = extension_blocks::put_function_trailer(out, function, origin.reported_at);
   });
   if (function.unwind != nullptr) put_unwinding_info(out, origin.timestamp, *function.unwind);
 
+  const uint64_t size = function.code_size;
   const std::string_view name(function.name, strlen(function.name) + 1);
   out.put(CodeLoad{prefix(kCodeLoad, sizeof(CodeLoad) + name.size() + size, origin.timestamp),
                    origin.pid, origin.tid, function.vma, function.vma, size, code_index});
   out.put_bytes(name);
-  const size_t head_size = out.size();
-  if (const op_unwind_table* table = function.unwind; table != nullptr && table->shadow_vma != 0) {
-    put_move(out, origin, table->shadow_vma, table->shadow_vma,
-             table_offset(size) + table->data_size, code_index);
-  }
-  if (out.failed()) return false;
-  unit = {{out.begin(), head_size},
-          function.code,
-          size,
-          0,
-          {out.begin() + head_size, out.size() - head_size}};
-  return complete;
+  batch = {out.view(), function.code, size};
+  return complete && !out.failed();
 }
 
-void put_move(ByteBuffer& out, const Origin& origin, uint64_t old_vma, uint64_t new_vma,
-              uint64_t code_size, uint64_t code_index) {
-  out.put(CodeMove{prefix(kCodeMove, sizeof(CodeMove), origin.timestamp), origin.pid, origin.tid,
-                   new_vma, old_vma, new_vma, code_size, code_index});
-}
-
-void put_unload(ByteBuffer& out, uint64_t timestamp, uint64_t vma, uint64_t code_index) {
-  put_debug_info(out, timestamp, vma, {},
-                 [&] { extension_blocks::put_trailer(out, wire::extension::kUnload, code_index); });
+void put_unload(ByteBuffer& out, uint64_t timestamp, uint64_t vma, uint64_t code_index,
+                std::optional<uint64_t> moved_to) {
+  put_debug_info(out, timestamp, vma, {}, [&] {
+    extension_blocks::put_trailer(out, wire::extension::kUnload, code_index);
+    if (moved_to) extension_blocks::put_number_block(out, wire::extension::kMovedTo, *moved_to);
+  });
 }
 
 void put_loss(ByteBuffer& out, uint64_t timestamp, int error) {
@@ -134,67 +157,75 @@ void put_close(ByteBuffer& out, uint64_t timestamp) {
   out.put(prefix(kCodeClose, sizeof(RecordPrefix), timestamp));
 }
 
-bool parse_unit(std::string_view bytes, ParsedUnit& unit) {
-  const char* start = bytes.data();
-  unit = {};
-  unit.trailer = take_record(bytes, kDebugInfo, sizeof(DebugInfo));
-  if (!unit.trailer.empty()) {
-    const uint64_t entry_count = read_unaligned<DebugInfo>(start).nr_entry;
-    unit.trailer.remove_prefix(sizeof(DebugInfo));
-    unit.entries = unit.trailer;
+bool parse_body(std::string_view bytes, ParsedBody& body) {
+  body = {};
+  if (std::string_view rest = bytes;
+      take_record(rest, kUnwindingInfo, sizeof(UnwindingInfo)).size() == kShadowTableRecordSize &&
+      take_record(rest, kCodeLoad, sizeof(CodeLoad)).size() == kShadowLoadSize && !rest.empty()) {
+    body.shadow = {bytes.data(), rest.data()};
+    bytes = rest;
+  }
+  body.trailer = take_record(bytes, kDebugInfo, sizeof(DebugInfo));
+  if (!body.trailer.empty()) {
+    const uint64_t entry_count = read_unaligned<DebugInfo>(body.trailer.data()).nr_entry;
+    body.trailer.remove_prefix(sizeof(DebugInfo));
+    body.entries = body.trailer;
     for (uint64_t i = 0; i < entry_count; ++i) {
-      const size_t size = entry_size(unit.trailer);
+      const size_t size = entry_size(body.trailer);
       if (size == 0) return false;
-      unit.trailer.remove_prefix(size);
+      body.trailer.remove_prefix(size);
     }
-    unit.entries.remove_suffix(unit.trailer.size());
+    body.entries.remove_suffix(body.trailer.size());
   }
-  unit.rest = bytes;
-  take_record(bytes, kUnwindingInfo, sizeof(UnwindingInfo));
-  unit.load_offset = bytes.data() - start;
-  if (take_record(bytes, kCodeLoad, sizeof(CodeLoad)).empty()) return false;
-  if (const std::string_view move = take_record(bytes, kCodeMove, sizeof(CodeMove));
-      !move.empty()) {
-    unit.shadow_offset = move.data() - start;
-  }
-  unit.timestamp = read_unaligned<RecordPrefix>(start).timestamp;
+  body.unwinding_info = take_record(bytes, kUnwindingInfo, sizeof(UnwindingInfo));
+  body.load = take_record(bytes, kCodeLoad, sizeof(CodeLoad));
+  if (body.load.empty()) return false;
+  const auto load = read_unaligned<CodeLoad>(body.load.data());
+  body.timestamp = load.prefix.timestamp;
+  body.vma = load.vma;
   return bytes.empty();
 }
 
-void add_lines_of(const ParsedUnit& unit, uint64_t vma, LineTable& lines) {
-  for (std::string_view entries = unit.entries; !entries.empty();) {
+void add_lines_of(const ParsedBody& body, LineTable& lines) {
+  for (std::string_view entries = body.entries; !entries.empty();) {
     const auto entry = read_unaligned<DebugEntry>(entries.data());
     const char* file = entries.data() + sizeof(DebugEntry);
     entries.remove_prefix(entry_size(entries));
-    lines.add(entry.addr - vma, entry.lineno, entries.empty() ? nullptr : file);
+    lines.add(entry.addr - body.vma, entry.lineno, entries.empty() ? nullptr : file);
   }
 }
 
-void put_new_lines(ByteBuffer& out, const ParsedUnit& unit, uint64_t vma, const LineTable& lines) {
-  put_debug_info(out, unit.timestamp, vma, lines.rows(), [&] { out.put_bytes(unit.trailer); });
+void put_with_lines(ByteBuffer& out, const ParsedBody& body, const LineTable& lines) {
+  out.put_bytes(body.shadow);
+  put_debug_info(out, body.timestamp, body.vma, lines.rows(), [&] { out.put_bytes(body.trailer); });
+  out.put_bytes(body.unwinding_info);
+  out.put_bytes(body.load);
 }
 
-void reassign(ByteBuffer& bytes, const ParsedUnit& unit, const Origin& origin, uint64_t vma) {
-  const size_t rest_offset = bytes.size() - unit.rest.size();
-  for (const size_t record : {size_t{0}, rest_offset, unit.load_offset}) {
-    bytes.patch(record + offsetof(RecordPrefix, timestamp), origin.timestamp);
+void put_copy(ByteBuffer& out, const ParsedBody& body, const Origin& origin, uint64_t vma,
+              uint64_t code_index) {
+  const uint64_t distance = vma - body.vma;
+  if (!body.shadow.empty() && distance == 0) {
+    put_restamped(out, {body.shadow.data(), kShadowTableRecordSize}, origin.timestamp);
+    put_load_copy(out, {body.shadow.data() + kShadowTableRecordSize, kShadowLoadSize}, origin, 0,
+                  code_index);
   }
-  const auto load = read_unaligned<CodeLoad>(bytes.begin() + unit.load_offset);
-  bytes.patch(unit.load_offset, CodeLoad{load.prefix, origin.pid, origin.tid, vma, vma,
-                                         load.code_size, load.code_index});
-  if (unit.shadow_offset != 0) {
-    auto shadow = read_unaligned<CodeMove>(bytes.begin() + unit.shadow_offset);
-    shadow.prefix.timestamp = origin.timestamp;
-    shadow.pid = origin.pid;
-    shadow.tid = origin.tid;
-    bytes.patch(unit.shadow_offset, shadow);
+  if (const size_t size = body.entries.size() + body.trailer.size(); size != 0) {
+    const size_t start = out.size();
+    DebugInfo info{prefix(kDebugInfo, sizeof info + size, origin.timestamp), vma, 0};
+    out.put(info);
+    for (std::string_view entries = body.entries; !entries.empty(); ++info.nr_entry) {
+      const size_t entry_start = out.size();
+      const std::string_view entry(entries.data(), entry_size(entries));
+      out.put_bytes(entry);
+      out.patch(entry_start, read_unaligned<DebugEntry>(entry.data()).addr + distance);
+      entries.remove_prefix(entry.size());
+    }
+    out.put_bytes(body.trailer);
+    out.patch(start, info);
   }
-  if (rest_offset != 0) bytes.patch(offsetof(DebugInfo, code_addr), vma);
-  for (std::string_view entries = unit.entries; !entries.empty();) {
-    const uint64_t address = read_unaligned<DebugEntry>(entries.data()).addr;
-    bytes.patch(entries.data() - bytes.begin(), address - load.vma + vma);
-    entries.remove_prefix(entry_size(entries));
-  }
+  put_restamped(out, body.unwinding_info, origin.timestamp);
+  put_load_copy(out, body.load, origin, distance, code_index);
 }
 
 void put_retired_head(ByteBuffer& out, uint64_t timestamp, uint32_t total_size) {

@@ -1,6 +1,9 @@
-// Encodes perf's records. A function is one unit: [DebugInfo] [UnwindingInfo] CodeLoad, and
-// then a CodeMove if its table has a shadow.
+// Encodes perf's records. A body of code is written as one batch:
+//   [UnwindingInfo CodeLoad]  [DebugInfo] [UnwindingInfo] CodeLoad
+//    its table's shadow        the body itself
 #pragma once
+
+#include <optional>
 
 #include "libopagent/dump_file.h"
 #include "libopagent/line_table.h"
@@ -17,36 +20,37 @@ struct Origin {
 
 void put_header(ByteBuffer& out, const Origin& origin, bool cpu_counter);
 
-// Puts the unit without its code, and sets `unit` to all of it. False when out of memory.
+// Puts the body without its code, and sets `batch` to all of it. False when out of memory.
 bool put_function(ByteBuffer& out, const op_function& function, const LineTable& lines,
-                  const Origin& origin, uint64_t code_index, Unit& unit);
+                  const Origin& origin, uint64_t code_index, Batch& batch);
 
-void put_move(ByteBuffer& out, const Origin& origin, uint64_t old_vma, uint64_t new_vma,
-              uint64_t code_size, uint64_t code_index);
-void put_unload(ByteBuffer& out, uint64_t timestamp, uint64_t vma, uint64_t code_index);
+// `moved_to` is the code_index under which the code goes on at another address, if it does.
+void put_unload(ByteBuffer& out, uint64_t timestamp, uint64_t vma, uint64_t code_index,
+                std::optional<uint64_t> moved_to);
 void put_loss(ByteBuffer& out, uint64_t timestamp, int error);
 void put_close(ByteBuffer& out, uint64_t timestamp);
 
-// A unit that was read back from the dump.
-struct ParsedUnit {
+// A body that was read back from the dump.
+struct ParsedBody {
   uint64_t timestamp;
+  uint64_t vma;
+  std::string_view shadow;  // both its records; empty: none
   std::string_view entries;
   std::string_view trailer;
-  std::string_view rest;  // from the record after DebugInfo on
-  size_t load_offset;     // of CodeLoad, from the unit's start
-  size_t shadow_offset;   // likewise of CodeMove; 0: none
+  std::string_view unwinding_info;
+  std::string_view load;
 };
 
-// False when the bytes are not a unit, because something else has changed the file.
-bool parse_unit(std::string_view bytes, ParsedUnit& unit);
-void add_lines_of(const ParsedUnit& unit, uint64_t vma, LineTable& lines);
-// The DebugInfo record that, followed by unit.rest, is the unit with other lines.
-void put_new_lines(ByteBuffer& out, const ParsedUnit& unit, uint64_t vma, const LineTable& lines);
-// Gives every record of the unit to another process, time and address.
-void reassign(ByteBuffer& bytes, const ParsedUnit& unit, const Origin& origin, uint64_t vma);
+// False when the bytes are not a body, because something else has changed the file.
+bool parse_body(std::string_view bytes, ParsedBody& body);
+void add_lines_of(const ParsedBody& body, LineTable& lines);
+void put_with_lines(ByteBuffer& out, const ParsedBody& body, const LineTable& lines);
+// Puts the body for another process, time or address. A shadow holds for its first address alone.
+void put_copy(ByteBuffer& out, const ParsedBody& body, const Origin& origin, uint64_t vma,
+              uint64_t code_index);
 
 // A record of `total_size` bytes that all readers skip. Only its first kRetiredHeadSize bytes are
-// put: written over a unit's start, they retire the unit.
+// put: written over a body's start, they turn all its records into that one.
 inline constexpr size_t kRetiredHeadSize = 40;
 void put_retired_head(ByteBuffer& out, uint64_t timestamp, uint32_t total_size);
 

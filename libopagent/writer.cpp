@@ -16,6 +16,7 @@ int Writer::ensure_dump(const ProcessIdentity& process) {
   if (owner_.generation == process.generation) return 0;
   const bool forked = owner_.generation != 0;
   const uint64_t start_ns = forked ? process.forked_at_ns : monotonic_ns();
+  clock_.find_time_namespace();
   out_.clear();
   if (is_perf()) {
     perf_records::put_header(out_, {clock_.stamp(start_ns), process.pid, 0},
@@ -82,31 +83,30 @@ int Writer::write_function(const op_function& function) {
           ? now_ns
           : live_.free_since(function.vma, function.code_size, function.start_time_ns, now_ns);
   // An empty function is a label, and does not replace the code that it marks.
-  const StoredUnit* marked = function.code_size == 0 ? live_.find(function.vma) : nullptr;
+  const StoredBody* marked = function.code_size == 0 ? live_.find(function.vma) : nullptr;
   const bool is_label = marked != nullptr && marked->code_size != 0;
   if (!is_label) live_.evict(function.vma, function.code_size, now_ns);
 
   lines_.reset(function.code_size);
   lines_.add_function(function);
   lines_.finish();
-  StoredUnit stored{};
+  StoredBody stored{};
   stored.code_size = static_cast<uint32_t>(function.code_size);
   stored.code_index = next_code_index_++;
-  stored.loaded_vma = function.vma;
   stored.start_ns = start_ns;
   stored.code_pointer = reinterpret_cast<uintptr_t>(function.code);
 
   out_.clear();
-  Unit unit;
+  Batch batch;
   bool encoded = !lines_.failed();
   if (encoded && is_perf()) {
     perf_records::Origin from = origin(start_ns);
     if (start_ns != now_ns) from.reported_at = clock_.stamp(now_ns);
-    encoded = perf_records::put_function(out_, function, lines_, from, stored.code_index, unit);
+    encoded = perf_records::put_function(out_, function, lines_, from, stored.code_index, batch);
   } else if (encoded) {
-    oprofile_records::put_function(out_, function, lines_, clock_.stamp(start_ns), unit);
+    oprofile_records::put_function(out_, function, lines_, clock_.stamp(start_ns), batch);
   }
-  int error = encoded ? append_stored(unit, stored) : ENOMEM;
+  int error = encoded ? append_stored(batch, stored) : ENOMEM;
   if (error == 0 && !is_label && !live_.add(function.vma, stored)) error = ENOMEM;
   return note_loss(error, start_ns);
 }
@@ -114,7 +114,7 @@ int Writer::write_function(const op_function& function) {
 int Writer::write_lines(uint64_t code_pointer, std::span<const debug_line_info> lines) {
   LiveCode::Entry* entry = live_.find_for_lines(code_pointer, lines);
   if (entry == nullptr) return ENOENT;
-  StoredUnit& stored = entry->value;
+  StoredBody& stored = entry->value;
   lines_.reset(stored.code_size);
   lines_.add_lines(entry->address, lines);
   if (lines_.failed()) return ENOMEM;
@@ -134,15 +134,15 @@ int Writer::write_lines(uint64_t code_pointer, std::span<const debug_line_info> 
 
 // perf wants lines before their code, and holding the code back would lose it in a crash. So:
 //   the load, written at once     LOAD ...
-//   the unit again, with lines    LOAD ... LINES LOAD     same time and index: the later one wins
+//   the body again, with lines    LOAD ... LINES LOAD     same time and index: the later one wins
 //   the first copy is retired     skip ... LINES LOAD
-int Writer::rewrite_with_lines(uint64_t vma, StoredUnit& stored,
+int Writer::rewrite_with_lines(uint64_t vma, StoredBody& stored,
                                std::span<const debug_line_info> lines) {
   if (const int error = read_stored(file_, stored)) return error;
-  perf_records::ParsedUnit parsed{};
-  if (!perf_records::parse_unit(stored_bytes_.view(), parsed)) return EIO;
+  perf_records::ParsedBody parsed{};
+  if (!perf_records::parse_body(stored_bytes_.view(), parsed)) return EIO;
   lines_.reset(stored.code_size);
-  perf_records::add_lines_of(parsed, stored.loaded_vma, lines_);
+  perf_records::add_lines_of(parsed, lines_);
   lines_.add_lines(vma, lines);
   lines_.finish();
   if (lines_.failed()) return ENOMEM;
@@ -152,16 +152,15 @@ int Writer::rewrite_with_lines(uint64_t vma, StoredUnit& stored,
   if (retired.failed()) return ENOMEM;
   const uint64_t first_copy = stored.file_offset;
   out_.clear();
-  perf_records::put_new_lines(out_, parsed, stored.loaded_vma, lines_);
-  out_.put_bytes(parsed.rest);
+  perf_records::put_with_lines(out_, parsed, lines_);
   if (const int error = append_stored({out_.view()}, stored)) return error;
   file_.overwrite(first_copy, retired.view());  // if this fails, the later copy still wins
   return 0;
 }
 
-int Writer::unload(uint64_t vma, uint64_t end_time_ns) {
+int Writer::unload(uint64_t vma, uint64_t end_time_ns, std::optional<uint64_t> moved_to) {
   const uint64_t now_ns = monotonic_ns();
-  const StoredUnit* stored = live_.find(vma);
+  const StoredBody* stored = live_.find(vma);
   if (stored == nullptr) {
     live_.forget_history_before(now_ns);  // code of unknown extent has just ended
     return 0;
@@ -171,7 +170,7 @@ int Writer::unload(uint64_t vma, uint64_t end_time_ns) {
       end_time_ns == 0 ? now_ns : std::min(std::max(end_time_ns, stored->start_ns + 1), now_ns);
   out_.clear();
   if (is_perf()) {
-    perf_records::put_unload(out_, clock_.stamp(end_ns), vma, stored->code_index);
+    perf_records::put_unload(out_, clock_.stamp(end_ns), vma, stored->code_index, moved_to);
   } else {
     oprofile_records::put_unload(out_, clock_.stamp(end_ns), vma);
   }
@@ -179,32 +178,24 @@ int Writer::unload(uint64_t vma, uint64_t end_time_ns) {
   return note_loss(append({out_.view()}), end_ns);
 }
 
+// perf's own record for a move crashes its newer versions, so this is an unload and a load.
 int Writer::move(uint64_t old_vma, uint64_t new_vma) {
   if (live_.find(old_vma) == nullptr) return ENOENT;
-  StoredUnit stored = *live_.find(old_vma);
+  StoredBody stored = *live_.find(old_vma);
   if (new_vma > UINT64_MAX - stored.code_size) return EINVAL;
   if (new_vma == old_vma) return 0;
 
   const uint64_t now_ns = monotonic_ns();
-  stored.start_ns = now_ns;
-  int error = 0;
-  if (is_perf()) {
-    live_.remove(old_vma, now_ns, now_ns);
-    out_.clear();
-    perf_records::put_move(out_, origin(now_ns), old_vma, new_vma, stored.code_size,
-                           stored.code_index);
-    error = append({out_.view()});
-  } else {
-    error = unload(old_vma, now_ns);
-    if (error == 0) error = copy_stored(file_, new_vma, now_ns, stored);
-  }
+  stored.code_index = next_code_index_++;
+  int error = unload(old_vma, now_ns, stored.code_index);
+  if (error == 0) error = copy_stored(file_, new_vma, now_ns, stored);
   live_.evict(new_vma, stored.code_size, now_ns);
   if (error == 0 && !live_.add(new_vma, stored)) error = ENOMEM;
   return note_loss(error, now_ns);
 }
 
-// Appends the unit again, as this process's code at `vma` from `time_ns` on.
-int Writer::copy_stored(DumpFile& from, uint64_t vma, uint64_t time_ns, StoredUnit& stored) {
+// Appends the body again, as this process's code at `vma` from `time_ns` on.
+int Writer::copy_stored(DumpFile& from, uint64_t vma, uint64_t time_ns, StoredBody& stored) {
   if (const int error = read_stored(from, stored)) return error;
   stored.start_ns = time_ns;
   out_.clear();
@@ -212,15 +203,13 @@ int Writer::copy_stored(DumpFile& from, uint64_t vma, uint64_t time_ns, StoredUn
     if (!oprofile_records::relocate(stored_bytes_, clock_.stamp(time_ns), vma)) return EIO;
     return append_stored({stored_bytes_.view()}, stored);
   }
-  perf_records::ParsedUnit parsed{};
-  if (!perf_records::parse_unit(stored_bytes_.view(), parsed)) return EIO;
-  // Code that has moved is loaded where it is now: its first address may belong to other code.
-  perf_records::reassign(stored_bytes_, parsed, origin(time_ns), vma);
-  stored.loaded_vma = vma;
-  return append_stored({stored_bytes_.view()}, stored);
+  perf_records::ParsedBody parsed{};
+  if (!perf_records::parse_body(stored_bytes_.view(), parsed)) return EIO;
+  perf_records::put_copy(out_, parsed, origin(time_ns), vma, stored.code_index);
+  return append_stored({out_.view()}, stored);
 }
 
-int Writer::read_stored(DumpFile& file, const StoredUnit& stored) {
+int Writer::read_stored(DumpFile& file, const StoredBody& stored) {
   if (stored.size == 0) return EIO;
   const uint64_t late_size = is_perf() ? 0 : stored.late_lines.size;
   stored_bytes_.clear();
@@ -232,33 +221,33 @@ int Writer::read_stored(DumpFile& file, const StoredUnit& stored) {
   return 0;
 }
 
-int Writer::append_stored(const Unit& unit, StoredUnit& stored) {
+int Writer::append_stored(const Batch& batch, StoredBody& stored) {
   if (out_.failed()) return ENOMEM;
-  if (unit.size() > INT32_MAX) return E2BIG;  // perf reads sizes as int
+  if (batch.size() > INT32_MAX) return E2BIG;  // perf reads sizes as int
   write_pending_loss();
-  // A kill can cut a write at a page boundary, so the bytes that retire a unit must not span one.
+  // A kill can cut a write at a page boundary, so the bytes that retire a body must not span one.
   constexpr uint64_t kPageSize = 4096;
   if (is_perf() && file_.size() % kPageSize > kPageSize - sizeof stored.head) {
     ByteBuffer filler;
     perf_records::put_retired_head(filler, clock_.stamp(monotonic_ns()), sizeof stored.head);
     if (const int error = filler.failed() ? ENOMEM : append({filler.view()})) return error;
   }
-  if (const int error = append(unit, &stored.file_offset)) return error;
-  stored.size = static_cast<uint32_t>(unit.size());
+  if (const int error = append(batch, &stored.file_offset)) return error;
+  stored.size = static_cast<uint32_t>(batch.size());
   if (is_perf()) {
-    memcpy(stored.head, unit.head.data(), sizeof stored.head);
+    memcpy(stored.head, batch.head.data(), sizeof stored.head);
   } else {
     stored.late_lines = {};
   }
   return 0;
 }
 
-int Writer::append(const Unit& unit, uint64_t* file_offset, uint64_t kept_free) {
+int Writer::append(const Batch& batch, uint64_t* file_offset, uint64_t kept_free) {
   if (out_.failed()) return ENOMEM;
   int error = is_perf() ? 0 : file_.lock();
   if (error != 0) return error;
   const uint64_t start = file_.size();
-  error = file_.append(unit, max_size_, kept_free);
+  error = file_.append(batch, max_size_, kept_free);
   if (!is_perf()) file_.unlock();
   if (error == 0 && file_offset != nullptr) *file_offset = start;
   return error;

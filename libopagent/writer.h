@@ -28,7 +28,7 @@ class Writer {
 
   int write_function(const op_function& function);
   int write_lines(uint64_t code_pointer, std::span<const debug_line_info> lines);
-  int unload(uint64_t vma, uint64_t end_time_ns);
+  int unload(uint64_t vma, uint64_t end_time_ns, std::optional<uint64_t> moved_to = {});
   int move(uint64_t old_vma, uint64_t new_vma);
 
   // Says in the dump that it is incomplete from then on, if `error` is not 0, and returns it.
@@ -43,11 +43,11 @@ class Writer {
   bool is_perf() const { return format_ == OP_FORMAT_PERF; }
   perf_records::Origin origin(uint64_t time_ns) const;
 
-  int append(const Unit& unit, uint64_t* file_offset = nullptr, uint64_t kept_free = kEndingSize);
-  int append_stored(const Unit& unit, StoredUnit& stored);
-  int read_stored(DumpFile& file, const StoredUnit& stored);
-  int rewrite_with_lines(uint64_t vma, StoredUnit& stored, std::span<const debug_line_info> lines);
-  int copy_stored(DumpFile& from, uint64_t vma, uint64_t time_ns, StoredUnit& stored);
+  int append(const Batch& batch, uint64_t* file_offset = nullptr, uint64_t kept_free = kEndingSize);
+  int append_stored(const Batch& batch, StoredBody& stored);
+  int read_stored(DumpFile& file, const StoredBody& stored);
+  int rewrite_with_lines(uint64_t vma, StoredBody& stored, std::span<const debug_line_info> lines);
+  int copy_stored(DumpFile& from, uint64_t vma, uint64_t time_ns, StoredBody& stored);
   void inherit_code(DumpFile& parent_file);
   void write_pending_loss();
 

@@ -3,7 +3,7 @@ add_library(jitagent_clr_core STATIC
   formats/metadata.cpp
   formats/pe_image.cpp
   formats/portable_pdb.cpp
-  live_code.cpp
+  reported_versions.cpp
   module.cpp
   names.cpp
   precompiled_queue.cpp

@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <vector>
 
-#include "agent/clr/live_code.h"
 #include "agent/clr/module.h"
 #include "agent/clr/names.h"
 #include "agent/clr/precompiled_queue.h"
+#include "agent/clr/reported_versions.h"
 #include "agent/clr/runtime.h"
 #include "agent/clr/source_lines.h"
 #include "agent/common/recorder.h"
@@ -54,7 +54,7 @@ class Reporter {
   agent::Recorder& recorder_;
   const bool lines_;
   Modules modules_;
-  LiveCode live_code_;
+  ReportedVersions live_code_;
   PrecompiledQueue precompiled_;  // last, since its thread uses the others
 };
 

@@ -23,7 +23,9 @@ add_library(jitagent_jvmti_core STATIC
   event_methods.cpp
   java_names.cpp
   method_describer.cpp
-  method_names.cpp)
+  method_names.cpp
+  reported_bodies.cpp
+  vm_identity.cpp)
 target_include_directories(jitagent_jvmti_core SYSTEM PUBLIC ${JITAGENT_JDK_INCLUDE}
                            ${JITAGENT_JDK_INCLUDE}/linux)
 target_link_libraries(jitagent_jvmti_core PUBLIC jitagent_agent_common jitagent_jvmti_frames)

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <new>
 #include <utility>
 #include <vector>
 
@@ -67,22 +66,10 @@ void CodeReporter::stop() {
   }
 }
 
-const CodeReporter::Code* CodeReporter::find_same(uint64_t vma, const Code& code) const {
-  const Code* found = live_.find(vma);
-  const bool same = found != nullptr && found->end == code.end && found->identity == code.identity;
+const Body* CodeReporter::find_same(uint64_t vma, const Body& body) {
+  const Body* found = live_.find(vma);
+  const bool same = found != nullptr && found->end == body.end && found->identity == body.identity;
   return same ? found : nullptr;
-}
-
-// `visit` may erase the code that it is given.
-template <typename Visit>
-void CodeReporter::for_each_overlapping(uint64_t vma, uint64_t end, Visit visit) {
-  const Entry* next = live_.at_or_below(vma);
-  if (next == nullptr || next->value.end <= vma) next = live_.above(vma);
-  while (next != nullptr && next->address < end) {
-    const Entry entry = *next;
-    visit(entry.address, entry.value);
-    next = live_.above(entry.address);
-  }
 }
 
 bool CodeReporter::has_method(const void* method, uint64_t vma, uint64_t size) {
@@ -93,22 +80,22 @@ bool CodeReporter::has_method(const void* method, uint64_t vma, uint64_t size) {
 void CodeReporter::report_method(const void* method, op_function function, Arrival arrival) {
   const std::string_view frames(reinterpret_cast<const char*>(function.frames),
                                 function.frame_count * sizeof *function.frames);
-  const Code code{function.vma + function.code_size, reinterpret_cast<uintptr_t>(method), false,
+  const Body body{function.vma + function.code_size, reinterpret_cast<uintptr_t>(method), false,
                   std::hash<std::string_view>()(frames)};
   const std::lock_guard lock(mutex_);
-  const Code* known = find_same(function.vma, code);
-  if (known == nullptr || known->lines_hash != code.lines_hash) write(function, code, arrival);
+  const Body* known = find_same(function.vma, body);
+  if (known == nullptr || known->lines_hash != body.lines_hash) write(function, body, arrival);
 }
 
 void CodeReporter::report_unload(const void* method, uint64_t vma, uint64_t end_time_ns) {
   const std::lock_guard lock(mutex_);
-  if (const Code* found = live_.find(vma)) {
+  if (const Body* found = live_.find(vma)) {
     // A replay can overtake the queue, and report the next owner before this event arrives.
     // Otherwise another id means that the method has been redefined.
-    const Code& code = *found;
+    const Body& body = *found;
     const bool just_replayed =
-        code.replayed_ns != 0 && agent::monotonic_ns() - code.replayed_ns < kLatenessNs;
-    if (code.is_stub || (just_replayed && code.identity != reinterpret_cast<uintptr_t>(method)))
+        body.replayed_ns != 0 && agent::monotonic_ns() - body.replayed_ns < kLatenessNs;
+    if (body.is_stub || (just_replayed && body.identity != reinterpret_cast<uintptr_t>(method)))
       return;
     live_.erase(vma);
   }
@@ -125,13 +112,14 @@ void CodeReporter::report_stub(const std::string& name, const void* code, uint64
   function.code = code;
   function.code_size = size;
   function.kind = name == "Interpreter" ? OP_CODE_INTERPRETER : OP_CODE_STUB;
-  const Code stub{function.vma + size, std::hash<std::string>()(name), true};
+  const Body stub{function.vma + size, std::hash<std::string>()(name), true};
 
   const std::lock_guard lock(mutex_);
   if (find_same(function.vma, stub) != nullptr) return;
   size_t stubs_inside = 0;
-  for_each_overlapping(function.vma, stub.end,
-                       [&](uint64_t, const Code& other) { stubs_inside += other.is_stub ? 1 : 0; });
+  live_.for_each_overlapping(function.vma, stub.end, [&](uint64_t, const Body& other) {
+    stubs_inside += other.is_stub ? 1 : 0;
+  });
   // A replay lists a blob after the stubs in it, whose names are better. A live event for
   // their addresses means that they were freed.
   if (arrival != Arrival::kLive && stubs_inside >= (arrival == Arrival::kReplayed ? 1 : 2)) {
@@ -145,7 +133,7 @@ void CodeReporter::write_gaps(op_function container, uint64_t identity, Arrival 
   const uint64_t end = container.vma + container.code_size;
   std::vector<std::pair<uint64_t, uint64_t>> gaps;
   uint64_t covered = container.vma;
-  for_each_overlapping(container.vma, end, [&](uint64_t vma, const Code& other) {
+  live_.for_each_overlapping(container.vma, end, [&](uint64_t vma, const Body& other) {
     if (vma >= covered + kSmallestGap) gaps.emplace_back(covered, vma);
     covered = std::max(covered, other.end);
   });
@@ -160,18 +148,18 @@ void CodeReporter::write_gaps(op_function container, uint64_t identity, Arrival 
   }
 }
 
-void CodeReporter::write(op_function function, Code code, Arrival arrival) {
+void CodeReporter::write(op_function function, Body body, Arrival arrival) {
   if (!recorder_.is_open()) return;
   // Whatever was here has ended without an event, except a blob that this stub is placed in.
-  for_each_overlapping(function.vma, code.end, [&](uint64_t vma, const Code& other) {
-    if (code.is_stub && other.is_stub && vma < function.vma) return;
+  live_.for_each_overlapping(function.vma, body.end, [&](uint64_t vma, const Body& other) {
+    if (body.is_stub && other.is_stub && vma < function.vma) return;
     recorder_.unload(vma);
     live_.erase(vma);
   });
   function.start_time_ns = start_time_ns(arrival);
-  if (arrival == Arrival::kReplayed) code.replayed_ns = agent::monotonic_ns();
+  if (arrival == Arrival::kReplayed) body.replayed_ns = agent::monotonic_ns();
   if (tables_) function.unwind = tables_->make(function);
-  if (recorder_.write(function) && !live_.put(function.vma, code)) throw std::bad_alloc();
+  if (recorder_.write(function)) live_.put(function.vma, body);
 }
 
 }  // namespace jitagent::jvmti

@@ -8,7 +8,7 @@
 
 #include "agent/common/recorder.h"
 #include "agent/jvmti/frames/table_maker.h"
-#include "libopagent/address_map.h"
+#include "agent/jvmti/reported_bodies.h"
 
 namespace jitagent::jvmti {
 
@@ -32,25 +32,13 @@ class CodeReporter {
   void report_stub(const std::string& name, const void* code, uint64_t size, Arrival arrival);
 
  private:
-  struct Code {
-    uint64_t end;
-    uint64_t identity;  // a method's id, or the hash of a stub's name
-    bool is_stub;
-    uint64_t lines_hash = 0;
-    uint64_t replayed_ns = 0;  // 0: it came with a live event
-  };
-
-  using Entry = opagent::AddressMap<Code>::Entry;
-
-  const Code* find_same(uint64_t vma, const Code& code) const;
-  void write(op_function function, Code code, Arrival arrival);
+  const Body* find_same(uint64_t vma, const Body& body);
+  void write(op_function function, Body body, Arrival arrival);
   void write_gaps(op_function container, uint64_t identity, Arrival arrival);
-  template <typename Visit>
-  void for_each_overlapping(uint64_t vma, uint64_t end, Visit visit);
 
   agent::Recorder& recorder_;
   std::mutex mutex_;
-  opagent::AddressMap<Code> live_;
+  ReportedBodies live_;
   std::optional<frames::TableMaker> tables_;
   bool verbose_ = false;
 };

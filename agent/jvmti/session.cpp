@@ -11,6 +11,7 @@
 #include "agent/common/unicode.h"
 #include "agent/jvmti/code_reporter.h"
 #include "agent/jvmti/method_describer.h"
+#include "agent/jvmti/vm_identity.h"
 
 namespace jitagent::jvmti {
 namespace {
@@ -26,7 +27,7 @@ struct Session {
   agent::Recorder recorder;
   CodeReporter reporter{recorder};
   jvmtiEnv* jvmti = nullptr;
-  std::atomic<int> jdk_version = 0;  // 1 for JDK 8
+  VmIdentity vm;  // set with `jvmti`, before any event
   std::atomic<bool> with_lines = true;
   std::atomic<uint64_t> unload_count = 0;
   std::atomic<uint64_t> last_pause_ns = 0;  // 0: unknown
@@ -37,7 +38,7 @@ struct Session {
 
   Arrival arrival() const {
     if (replaying_thread == pthread_self()) return Arrival::kReplayed;
-    return jdk_version >= 13 ? Arrival::kLive : Arrival::kLiveOrAnothersReplay;
+    return vm.jdk_version >= 13 ? Arrival::kLive : Arrival::kLiveOrAnothersReplay;
   }
 };
 
@@ -108,7 +109,7 @@ void JNICALL on_vm_init(jvmtiEnv* /*jvmti*/, JNIEnv* /*jni*/, jthread /*thread*/
 // JDK 25 makes some vtable and itable stubs without an event. They are never freed, so one last
 // replay names their samples all the way back.
 void replay_missed_stubs(Session& session) {
-  if (!session.recorder.is_open() || session.jdk_version <= 21) return;
+  if (!session.recorder.is_open() || !session.vm.is_hotspot || session.vm.jdk_version <= 21) return;
   session.replaying_thread = pthread_self();
   session.jvmti->GenerateEvents(JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
   session.replaying_thread = {};
@@ -119,21 +120,36 @@ void JNICALL on_vm_death(jvmtiEnv* /*jvmti*/, JNIEnv* /*jni*/) {
   end_recording();
 }
 
-jvmtiError connect(JavaVM* vm, Session& session) {
-  if (session.jvmti == nullptr &&
-      vm->GetEnv(reinterpret_cast<void**>(&session.jvmti), JVMTI_VERSION_1_0) != JNI_OK) {
-    session.jvmti = nullptr;
-    return JVMTI_ERROR_NOT_AVAILABLE;
-  }
-  jint version = 0;
-  session.jvmti->GetVersionNumber(&version);
-  session.jdk_version = (version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR;
+bool connect(JavaVM* vm, Session& session) {
+  if (session.jvmti != nullptr) return true;
+  jvmtiEnv* jvmti = nullptr;
+  if (vm->GetEnv(reinterpret_cast<void**>(&jvmti), JVMTI_VERSION_1_0) != JNI_OK) return false;
+  session.vm = identify_vm(jvmti);
+  session.jvmti = jvmti;
+  return true;
+}
 
+// Lines, inline stacks and frames are read in HotSpot's own forms. OpenJ9, for one, passes a table
+// of its own as compile_info, and following that as HotSpot's would crash it.
+agent::Options safe_options(const VmIdentity& vm, agent::Options options) {
+  if (vm.is_hotspot) return options;
+  if (options.unwind || options.verbose) {
+    agent::say(fmt::format(
+        "'{}' is not known to be HotSpot, so its code gets names but no lines or unwinding tables",
+        vm.name));
+  }
+  options.lines = options.unwind = false;
+  return options;
+}
+
+jvmtiError set_callbacks(Session& session) {
   jvmtiCapabilities capabilities{};
   capabilities.can_generate_compiled_method_load_events = 1;
-  capabilities.can_generate_garbage_collection_events = 1;
-  capabilities.can_get_line_numbers = 1;
-  capabilities.can_get_source_file_name = 1;
+  if (session.vm.is_hotspot) {
+    capabilities.can_generate_garbage_collection_events = 1;
+    capabilities.can_get_line_numbers = 1;
+    capabilities.can_get_source_file_name = 1;
+  }
   if (const jvmtiError error = session.jvmti->AddCapabilities(&capabilities)) return error;
 
   jvmtiEventCallbacks callbacks{};
@@ -149,7 +165,7 @@ jvmtiError connect(JavaVM* vm, Session& session) {
 jvmtiError set_events(Session& session, jvmtiEventMode mode) {
   session.last_pause_ns = 0;
   // Before JDK 20 a sweeper frees code, whatever the collector does, and well after it tells us.
-  if (session.jdk_version >= 20) {
+  if (session.vm.is_hotspot && session.vm.jdk_version >= 20) {
     session.jvmti->SetEventNotificationMode(mode, JVMTI_EVENT_GARBAGE_COLLECTION_START, nullptr);
   }
   for (const jvmtiEvent event : kEvents) {
@@ -168,18 +184,24 @@ void stop(Session& session) {
   delete session.idle_names.exchange(nullptr);
 }
 
-bool start(JavaVM* vm, Session& session, const agent::Options& options, Moment moment) {
+bool refuse(jvmtiError error) {
+  agent::say(fmt::format(
+      "this JVM does not report compiled code (JVMTI error {}); use a HotSpot JVM, 8 or later",
+      static_cast<int>(error)));
+  return false;
+}
+
+bool start(JavaVM* vm, Session& session, const agent::Options& wanted, Moment moment) {
+  if (!connect(vm, session)) return refuse(JVMTI_ERROR_NOT_AVAILABLE);
+  const agent::Options options = safe_options(session.vm, wanted);
   // The dump comes first: a stub can be reported as soon as its event is on.
   if (!session.reporter.start(options)) return false;
   session.with_lines = options.lines;
-  jvmtiError error = connect(vm, session);
+  jvmtiError error = set_callbacks(session);
   if (error == JVMTI_ERROR_NONE) error = set_events(session, JVMTI_ENABLE);
   if (error != JVMTI_ERROR_NONE) {
     stop(session);
-    agent::say(fmt::format(
-        "this JVM does not report compiled code (JVMTI error {}); use a HotSpot JVM, 8 or later",
-        static_cast<int>(error)));
-    return false;
+    return refuse(error);
   }
   if (moment == Moment::kAttach) replay(session);
   return true;

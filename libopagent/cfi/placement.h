@@ -8,6 +8,9 @@
 //   shadows   [a|table]      [b|table]   [c  |table]
 //   code                                                        ...   [a][b][c  ]
 //
+// perf inject names a file after its load's code_index, and maps it at the load's address. A shadow
+// is therefore a one-byte load with the code's index, whose file the code's own load then replaces.
+//
 // A shadow's address is the code's, spread out. Code that does not overlap thus has shadows that do
 // not overlap, reused addresses reuse their shadows, and nothing has to be remembered.
 #pragma once

@@ -41,6 +41,10 @@ enum Tag : uint8_t {
   // missing from the dump, and its addresses may still carry an earlier owner's name.
   //   errno
   kLoss = 5,
+
+  // With kUnload: the code has moved, and a later CodeLoad gives its new address.
+  //   that load's code_index
+  kMovedTo = 6,
 };
 
 }  // namespace jitagent::wire::extension

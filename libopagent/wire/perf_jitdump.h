@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 namespace jitagent::wire::perf {
 
@@ -48,8 +49,8 @@ struct CodeLoad {
 };
 static_assert(sizeof(CodeLoad) == 56);
 
-// One whose two addresses are equal moves nothing: it has perf map the code's file once more, for
-// the sake of its unwinding table. code_size then includes the table.
+// It crashes perf inject from 6.17 on: read, never write. Earlier releases of libopagent wrote one
+// with two equal addresses for a shadow (cfi/placement.h), which moves nothing.
 struct CodeMove {
   RecordPrefix prefix;
   uint32_t pid;
@@ -89,5 +90,9 @@ struct UnwindingInfo {
   uint64_t mapped_size;
 };
 static_assert(sizeof(UnwindingInfo) == 40);
+
+// An UnwindingInfo whose whole table is these bytes makes the next CodeLoad a shadow
+// (cfi/placement.h): no code, but a second mapping of the file of the CodeLoad after it.
+inline constexpr std::string_view kShadowTable = "JITAGENT";
 
 }  // namespace jitagent::wire::perf

@@ -1,6 +1,7 @@
 """jitagent inspect, and what all subcommands share."""
 
 import json
+import os
 import re
 import signal
 import subprocess
@@ -128,3 +129,19 @@ def test_lines_of_node_start_with_their_function(ws):
     optimised = inspect_json(ws, "--show", "*hot", dump)["functions"][0]
     assert optimised["lines"][0]["begin"] == 0
     assert {line["line"] for line in optimised["lines"]} == {3}
+
+
+def test_check_says_what_an_old_dumps_moves_do_to_a_new_perf(ws):
+    text = inspect(ws, "--check", FIXTURE).stdout
+    assert "note [move_record]" in text and "perf inject crashes" in text
+
+
+def test_gigabytes_of_zeros_take_no_memory(ws):
+    padded = ws.path / "padded.dump"
+    padded.write_bytes(FIXTURE.read_bytes())
+    os.truncate(padded, 4 << 30)
+    with subprocess.Popen([JITAGENT, "inspect", padded], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        assert b"the rest of the file is zeros" in process.stderr.read()
+        peak_kib = os.wait4(process.pid, 0)[2].ru_maxrss
+    padded.unlink()
+    assert peak_kib < 500 << 10

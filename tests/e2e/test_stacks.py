@@ -226,7 +226,7 @@ def test_tables_cost_no_names_or_lines(perf, jdk, compile_java):
     lines = lines_in(perf, TOTAL)
     assert lines[line_of("Tax.java", "costly")] >= 0.9 * lines.total() > 100
 
-    # samply must not take a shadow's move record for a move.
+    # samply must not lose names to the shadows.
     perf.run([require_program("samply"), "import", "--save-only", "-o", "samply.json.gz", "perf.data"])
     threads = json.loads(gzip.decompress((perf.path / "samply.json.gz").read_bytes()))["threads"]
     assert any(TOTAL in thread["stringArray"] for thread in threads)

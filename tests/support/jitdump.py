@@ -20,6 +20,7 @@ class Dump:
     loads: list[Load] = field(default_factory=list)
     unloads: list[int] = field(default_factory=list)
     duplicates: list[Load] = field(default_factory=list)  # equal to a load that is still live
+    shadow_count: int = 0
     has_loss: bool = False
     closed: bool = False
     torn: bool = False
@@ -47,16 +48,19 @@ def read_dump(path: Path) -> Dump:
     live: dict[int, tuple[str, int]] = {}
     lines: list[tuple[int, str, int]] = []
     trailer = b""
+    shadow_is_next = False
     while at < len(data):
         assert not dump.closed, "a record follows the closing one"
         kind, size, time_ns = struct.unpack_from("IIQ", data[at : at + 16].ljust(16, b"\xff"))
         if at + size > len(data):
             dump.torn = True
             break
-        assert kind <= 4 and size >= 16
+        assert kind in (0, 2, 3, 4) and size >= 16, "a move record crashes newer perfs"
         record = data[at : at + size]
         at += size
-        if kind == 0:
+        if kind == 0 and shadow_is_next:
+            dump.shadow_count += 1
+        elif kind == 0:
             address, code_size = struct.unpack_from("QQ", record, 32)
             load = Load(record[56 : size - code_size - 1].decode(), address, code_size, time_ns, lines, trailer)
             if live.get(address) == (load.name, code_size):
@@ -71,4 +75,5 @@ def read_dump(path: Path) -> Dump:
                 del live[address]
             dump.has_loss |= trailer.startswith(b"JITAGENT\1\5")
         dump.closed = kind == 3
+        shadow_is_next = kind == 4 and record[40:] == b"JITAGENT"
     return dump

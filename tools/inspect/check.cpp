@@ -45,7 +45,7 @@ class Checker {
     jitdump::DebugInfo info;
   };
   struct Mapped {
-    const Body* function;
+    const Body* body;
     uint64_t length;  // with the table
   };
 
@@ -114,6 +114,10 @@ class Checker {
 
   void check_record(const Record& record) {
     if (record.kind == RecordKind::kLoad) check_load(record, records_.load(record));
+    if (record.kind == RecordKind::kMove) {
+      report(rules::kMoveRecord, record.file_offset, "a record moves code to {:#x}",
+             records_.move(record).new_code_addr);
+    }
     if (record.kind == RecordKind::kUnknown) {
       report(rules::kUnknownRecord, record.file_offset, "a record has the id {}", record.id);
     }
@@ -161,7 +165,8 @@ class Checker {
     const uint64_t end_addr = load.code_addr + load.code_size;
     if (const uint64_t bias = dump_.contents().line_bias; bias != 0) {
       report(rules::kLinesShifted, at, "the lines of '{}' lie {} bytes too high", load.name, bias);
-    } else if (info.lowest_addr < load.code_addr || info.highest_addr > end_addr) {
+    } else if (info.lowest_addr + jitdump::kLongestLeadIn < load.code_addr ||
+               info.highest_addr > end_addr) {
       report(rules::kLinesOutsideCode, at, "'{}' at {:#x}-{:#x} has lines at {:#x}-{:#x}",
              load.name, load.code_addr, end_addr, info.lowest_addr, info.highest_addr);
     } else if (info.highest_addr < end_addr && !info.closed) {
@@ -177,47 +182,43 @@ class Checker {
 
   void check_functions() {
     std::map<std::pair<uint32_t, uint64_t>, const Body*> by_index;
-    for (const Body& function : dump_.bodies()) {
-      if (function.moved) continue;
-      const auto [first, fresh] =
-          by_index.try_emplace({function.pid, function.code_index}, &function);
+    for (const Body& body : dump_.bodies()) {
+      if (body.moved) continue;
+      const auto [first, fresh] = by_index.try_emplace({body.pid, body.code_index}, &body);
       if (!fresh) {
-        report(rules::kCodeIndexReused, function.load_offset, "'{}' has the code_index {} of '{}'",
-               function.name, function.code_index, first->second->name);
+        report(rules::kCodeIndexReused, body.load_offset, "'{}' has the code_index {} of '{}'",
+               body.name, body.code_index, first->second->name);
       }
-      check_mapping(function);
-      if (!function.has_inline_stacks) continue;
-      if (const jitdump::SourceMap source(dump_, function); source.damage()) {
-        report(rules::kInlineStacksDamaged, function.debug_info_offset, "{}",
-               source.damage()->what());
+      check_mapping(body);
+      if (!body.has_inline_stacks) continue;
+      if (const jitdump::SourceMap source(dump_, body); source.damage()) {
+        report(rules::kInlineStacksDamaged, body.debug_info_offset, "{}", source.damage()->what());
       }
     }
   }
 
-  void check_mapping(const Body& function) {
-    const uint64_t begin = function.runtime_addr;
-    const auto unwinding = dump_.unwinding_of(function);
+  void check_mapping(const Body& body) {
+    const uint64_t begin = body.runtime_addr;
+    const auto unwinding = dump_.unwinding_of(body);
     const uint64_t table_size = unwinding ? unwinding->mapped_size : 0;
-    const Mapped mapped{&function,
-                        table_size == 0 ? function.size : (function.size + 7) / 8 * 8 + table_size};
+    const Mapped mapped{&body, table_size == 0 ? body.size : (body.size + 7) / 8 * 8 + table_size};
 
     // Code that this load overwrites is dead, and cannot be harmed.
-    auto next =
-        mapped_.erase(mapped_.lower_bound(begin), mapped_.lower_bound(begin + function.size));
+    auto next = mapped_.erase(mapped_.lower_bound(begin), mapped_.lower_bound(begin + body.size));
     if (next != mapped_.begin()) {
       const auto previous = std::prev(next);
-      if (begin - previous->first < previous->second.function->size) {
+      if (begin - previous->first < previous->second.body->size) {
         mapped_.erase(previous);
       } else {
-        check_neighbours(previous->second, function);
+        check_neighbours(previous->second, body);
       }
     }
-    if (next != mapped_.end()) check_neighbours(mapped, *next->second.function);
+    if (next != mapped_.end()) check_neighbours(mapped, *next->second.body);
     mapped_[begin] = mapped;
   }
 
   void check_neighbours(const Mapped& lower, const Body& upper) {
-    const Body& owner = *lower.function;
+    const Body& owner = *lower.body;
     const bool coexist = owner.load_time < upper.unload_time && upper.load_time < owner.unload_time;
     if (coexist && upper.runtime_addr - owner.runtime_addr < lower.length) {
       report(rules::kUnwindingOverlap, owner.unwinding_offset,
@@ -234,6 +235,14 @@ class Checker {
 
 std::string_view name_of(Severity severity) {
   return severity == Severity::kProblem ? "problem" : "note";
+}
+
+std::string_view verdict(const std::vector<Finding>& findings) {
+  if (has_problems(findings)) return "perf will misread this dump.\n";
+  const bool has_moves =
+      std::ranges::find(findings, &rules::kMoveRecord, &Finding::rule) != findings.end();
+  return has_moves ? "Only a perf older than 6.17 can read this dump.\n"
+                   : "Found nothing that would make perf misread this dump.\n";
 }
 
 }  // namespace
@@ -254,8 +263,7 @@ void print_findings(const std::vector<Finding>& findings, OutputFile& out) {
               finding.count > 1 ? ", and in " + counted(finding.count - 1, "more place") : "");
     out.print("  {}\n  {}\n\n", rule.effect, rule.cure);
   }
-  out.write(has_problems(findings) ? "perf will misread this dump.\n"
-                                   : "Found nothing that would make perf misread this dump.\n");
+  out.write(verdict(findings));
 }
 
 void write_findings(const std::vector<Finding>& findings, JsonWriter& json) {

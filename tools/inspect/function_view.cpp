@@ -38,33 +38,31 @@ std::string place_text(std::string_view file, uint32_t line) {
                      line == 0 ? "?" : std::to_string(line));
 }
 
-std::string unload_text(const Dump& dump, const Body& function) {
-  return function.unload_time == jitdump::kNever
-             ? "-"
-             : time_text(dump.header().clock, function.unload_time);
+std::string unload_text(const Dump& dump, const Body& body) {
+  return body.unload_time == jitdump::kNever ? "-"
+                                             : time_text(dump.header().clock, body.unload_time);
 }
 
-void print_list(const Dump& dump, const Functions& functions, OutputFile& out) {
+void print_list(const Dump& dump, const Functions& bodies, OutputFile& out) {
   constexpr std::string_view kRow = "{:>18} {:>8} {:>18} {:>18}  {:<11}  {}\n";
   out.print(kRow, "address", "size", "loaded", "unloaded", "kind", "name");
-  for (const Body* function : functions) {
-    out.print(kRow, hex(function->runtime_addr), function->size,
-              time_text(dump.header().clock, function->load_time), unload_text(dump, *function),
-              name_of(function->kind), printable(function->name));
+  for (const Body* body : bodies) {
+    out.print(kRow, hex(body->runtime_addr), body->size,
+              time_text(dump.header().clock, body->load_time), unload_text(dump, *body),
+              name_of(body->kind), printable(body->name));
   }
 }
 
-void print_facts(const Dump& dump, const Body& function, OutputFile& out) {
-  out.print("{}\n", printable(function.name));
-  out.print("  Address    {:#x}-{:#x} ({})\n", function.runtime_addr,
-            function.runtime_addr + function.size, counted(function.size, "byte"));
-  out.print("  Kind       {}\n", name_of(function.kind));
-  out.print("  {:<11}{}\n", function.moved ? "Moved here" : "Loaded",
-            time_text(dump.header().clock, function.load_time));
-  out.print("  Unloaded   {}\n", unload_text(dump, function));
-  out.print("  Record     offset {:#x}, code_index {}\n", function.load_offset,
-            function.code_index);
-  if (const auto unwinding = dump.unwinding_of(function)) {
+void print_facts(const Dump& dump, const Body& body, OutputFile& out) {
+  out.print("{}\n", printable(body.name));
+  out.print("  Address    {:#x}-{:#x} ({})\n", body.runtime_addr, body.runtime_addr + body.size,
+            counted(body.size, "byte"));
+  out.print("  Kind       {}\n", name_of(body.kind));
+  out.print("  {:<11}{}\n", body.moved ? "Moved here" : "Loaded",
+            time_text(dump.header().clock, body.load_time));
+  out.print("  Unloaded   {}\n", unload_text(dump, body));
+  out.print("  Record     offset {:#x}, code_index {}\n", body.load_offset, body.code_index);
+  if (const auto unwinding = dump.unwinding_of(body)) {
     out.print("  Unwinding  {} of .eh_frame\n", counted(unwinding->eh_frame.size(), "byte"));
   }
 }
@@ -97,14 +95,14 @@ void print_code(Bytes code, OutputFile& out) {
   }
 }
 
-void write_facts(const Dump& dump, const Body& function, JsonWriter& json) {
-  json.field("name", function.name).field("address", hex(function.runtime_addr));
-  json.field("size", function.size).field("kind", name_of(function.kind));
-  json.field("load_time", function.load_time);
-  if (function.unload_time != jitdump::kNever) json.field("unload_time", function.unload_time);
-  json.field("moved", function.moved).field("offset", function.load_offset);
-  json.field("code_index", function.code_index);
-  if (const auto unwinding = dump.unwinding_of(function)) {
+void write_facts(const Dump& dump, const Body& body, JsonWriter& json) {
+  json.field("name", body.name).field("address", hex(body.runtime_addr));
+  json.field("size", body.size).field("kind", name_of(body.kind));
+  json.field("load_time", body.load_time);
+  if (body.unload_time != jitdump::kNever) json.field("unload_time", body.unload_time);
+  json.field("moved", body.moved).field("offset", body.load_offset);
+  json.field("code_index", body.code_index);
+  if (const auto unwinding = dump.unwinding_of(body)) {
     json.field("eh_frame_size", unwinding->eh_frame.size());
   }
 }
@@ -139,33 +137,33 @@ void write_source(const SourceMap& source, JsonWriter& json) {
 Functions find_functions(const Dump& dump, const std::string& pattern) {
   const std::optional<uint64_t> address = as_address(pattern);
   Functions found;
-  for (const Body& function : dump.bodies()) {
-    const bool matches = (address && *address - function.runtime_addr < function.size) ||
-                         function.name.find(pattern) != std::string_view::npos;
-    if (matches) found.push_back(&function);
+  for (const Body& body : dump.bodies()) {
+    const bool matches = (address && *address - body.runtime_addr < body.size) ||
+                         body.name.find(pattern) != std::string_view::npos;
+    if (matches) found.push_back(&body);
   }
   std::stable_sort(found.begin(), found.end(),
                    [](const Body* a, const Body* b) { return a->load_time < b->load_time; });
   return found;
 }
 
-void print_functions(const Dump& dump, const Functions& functions, Depth depth, OutputFile& out) {
-  if (depth == Depth::kList) return print_list(dump, functions, out);
-  for (const Body* function : functions) {
-    if (function != functions.front()) out.put('\n');
-    print_facts(dump, *function, out);
-    print_source(SourceMap(dump, *function), out);
-    if (depth == Depth::kCode) print_code(dump.load_of(*function).code, out);
+void print_functions(const Dump& dump, const Functions& bodies, Depth depth, OutputFile& out) {
+  if (depth == Depth::kList) return print_list(dump, bodies, out);
+  for (const Body* body : bodies) {
+    if (body != bodies.front()) out.put('\n');
+    print_facts(dump, *body, out);
+    print_source(SourceMap(dump, *body), out);
+    if (depth == Depth::kCode) print_code(dump.load_of(*body).code, out);
   }
 }
 
-void write_functions(const Dump& dump, const Functions& functions, Depth depth, JsonWriter& json) {
+void write_functions(const Dump& dump, const Functions& bodies, Depth depth, JsonWriter& json) {
   json.key("functions").begin_array();
-  for (const Body* function : functions) {
+  for (const Body* body : bodies) {
     json.begin_object();
-    write_facts(dump, *function, json);
-    if (depth != Depth::kList) write_source(SourceMap(dump, *function), json);
-    if (depth == Depth::kCode) json.field("code", hex_bytes(dump.load_of(*function).code, ""));
+    write_facts(dump, *body, json);
+    if (depth != Depth::kList) write_source(SourceMap(dump, *body), json);
+    if (depth == Depth::kCode) json.field("code", hex_bytes(dump.load_of(*body).code, ""));
     json.end_object();
   }
   json.end_array();

@@ -46,6 +46,9 @@ Fields fields_of(const jitdump::DebugInfo& info) {
   if (extension->unloaded_code_index) {
     fields.push_back({"unloaded_code_index", *extension->unloaded_code_index});
   }
+  if (extension->moved_to_code_index) {
+    fields.push_back({"moved_to_code_index", *extension->moved_to_code_index});
+  }
   if (extension->reported_time) fields.push_back({"reported_at", *extension->reported_time});
   if (extension->kind) fields.push_back({"code_kind", std::string(name_of(*extension->kind))});
   if (extension->inline_stacks) {

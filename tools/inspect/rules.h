@@ -30,6 +30,9 @@ inline constexpr Rule kDamagedRecord = {
 inline constexpr Rule kUnknownRecord = {"unknown_record", kNote,
                                         "perf prints a warning for each record of an unknown id.",
                                         "Write only ids 0 to 4."};
+inline constexpr Rule kMoveRecord = {
+    "move_record", kNote, "perf inject crashes on a move record from version 6.17 on.",
+    "Use 'jitagent report' or an older perf. This release's agents and libopagent write none."};
 inline constexpr Rule kAfterClose = {"after_close", kProblem,
                                      "perf stops at the close record, and misses what follows.",
                                      "Start a new dump after closing one."};

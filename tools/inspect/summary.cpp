@@ -16,19 +16,19 @@ using jitdump::RecordKind;
 
 struct Totals {
   explicit Totals(const jitdump::Dump& dump) {
-    for (const jitdump::Body& function : dump.bodies()) {
-      first_load = std::min(first_load, function.load_time);
-      last_load = std::max(last_load, function.load_time);
-      if (function.moved) {
+    for (const jitdump::Body& body : dump.bodies()) {
+      first_load = std::min(first_load, body.load_time);
+      last_load = std::max(last_load, body.load_time);
+      if (body.moved) {
         ++moves;
         continue;
       }
       ++functions;
-      code_bytes += function.size;
-      vm_code += function.kind != CodeKind::kCompiled;
-      with_lines += function.has_lines;
-      with_inline_stacks += function.has_inline_stacks;
-      with_unwinding += function.unwinding_offset != 0;
+      code_bytes += body.size;
+      vm_code += body.kind != CodeKind::kCompiled;
+      with_lines += body.has_lines;
+      with_inline_stacks += body.has_inline_stacks;
+      with_unwinding += body.unwinding_offset != 0;
     }
   }
 

@@ -38,9 +38,9 @@ enum class Depth : uint8_t {
 // By load time. `pattern` is a hexadecimal address inside the code, or a part of the name.
 Functions find_functions(const jitdump::Dump& dump, const std::string& pattern);
 
-void print_functions(const jitdump::Dump& dump, const Functions& functions, Depth depth,
+void print_functions(const jitdump::Dump& dump, const Functions& bodies, Depth depth,
                      OutputFile& out);
-void write_functions(const jitdump::Dump& dump, const Functions& functions, Depth depth,
+void write_functions(const jitdump::Dump& dump, const Functions& bodies, Depth depth,
                      JsonWriter& json);
 
 }  // namespace jitagent::inspect

@@ -123,35 +123,41 @@ class Assembler {
   }
 
   void on_load(const Record& record) {
-    Body function;
+    Body body;
     // Taken first, so that a damaged load does not pass its table on to the next.
-    function.unwinding_offset = std::exchange(pending_unwinding_offset_, 0);
+    body.unwinding_offset = std::exchange(pending_unwinding_offset_, 0);
+    const bool follows_shadow_mark = std::exchange(shadow_is_next_, false);
     const Load load = records_.load(record);
-    function.name = load.name;
-    function.runtime_addr = is_perf_ ? load.code_addr : load.vma;
-    function.size = load.code_size;
-    function.load_time = record.timestamp;
-    function.load_offset = record.file_offset;
-    function.code_index = load.code_index;
-    function.pid = load.pid;
-    if (const auto description = take_description(load.code_addr)) describe(function, *description);
+    if (follows_shadow_mark && load.code_size == 1) return;
+    body.name = load.name;
+    body.runtime_addr = is_perf_ ? load.code_addr : load.vma;
+    body.size = load.code_size;
+    body.load_time = record.timestamp;
+    body.load_offset = body.first_load_offset = record.file_offset;
+    body.code_index = load.code_index;
+    body.pid = load.pid;
+    if (const auto description = take_description(load.code_addr)) describe(body, *description);
+    if (const auto origin = first_loads_.find(load.code_index); origin != first_loads_.end()) {
+      body.moved = true;
+      body.first_load_offset = origin->second;
+    }
     contents_.close_time.reset();
 
-    if (Body* first_copy = first_copy_of(function)) {
-      function.unload_time = first_copy->unload_time;
-      *first_copy = function;
+    if (Body* first_copy = first_copy_of(body)) {
+      body.unload_time = first_copy->unload_time;
+      *first_copy = body;
       return;
     }
     if (!is_perf_) by_code_pointer_[load.code_addr] = contents_.bodies.size();
-    append(function);
+    append(body);
   }
 
   // libopagent writes a function again when its lines arrive, and then retires the first copy. A
   // crash, or a reader that comes in between, sees both.
-  Body* first_copy_of(const Body& function) {
-    Body* earlier = is_perf_ ? find({function.runtime_addr, function.code_index}) : nullptr;
-    const bool same = earlier != nullptr && earlier->load_time == function.load_time &&
-                      earlier->name == function.name;
+  Body* first_copy_of(const Body& body) {
+    Body* earlier = is_perf_ ? find({body.runtime_addr, body.code_index}) : nullptr;
+    const bool same =
+        earlier != nullptr && earlier->load_time == body.load_time && earlier->name == body.name;
     return same ? earlier : nullptr;
   }
 
@@ -177,15 +183,15 @@ class Assembler {
   bool apply(const Departure& departure) {
     Body* old = find(departure.code);
     if (old == nullptr || old->unload_time != kNever) return false;
-    Body function = *old;
+    Body body = *old;
     old->unload_time = std::max(departure.time, old->load_time);
     if (!departure.new_addr) return true;
 
-    function.runtime_addr = *departure.new_addr;
-    function.size = std::min(function.size, UINT64_MAX - function.runtime_addr);
-    function.load_time = old->unload_time;
-    function.moved = true;
-    append(function);
+    body.runtime_addr = *departure.new_addr;
+    body.size = std::min(body.size, UINT64_MAX - body.runtime_addr);
+    body.load_time = old->unload_time;
+    body.moved = true;
+    append(body);
     return true;
   }
 
@@ -210,8 +216,15 @@ class Assembler {
   void note_events(const Extension& extension, uint64_t code_addr, const Record& record) {
     const uint64_t time = record.timestamp;
     contents_.extension_version = std::max(contents_.extension_version, extension.version);
-    if (extension.unloaded_code_index)
-      on_unload({code_addr, *extension.unloaded_code_index}, record);
+    if (extension.unloaded_code_index) {
+      const Identity code{code_addr, *extension.unloaded_code_index};
+      if (const Body* old = extension.moved_to_code_index ? find(code) : nullptr) {
+        first_loads_[*extension.moved_to_code_index] = old->first_load_offset;
+        depart({code, time, record.file_offset, std::nullopt});
+      } else {
+        on_unload(code, record);
+      }
+    }
     if (extension.loss_errno && (!contents_.first_loss || time < contents_.first_loss->time)) {
       const uint64_t error_number = std::min<uint64_t>(*extension.loss_errno, INT_MAX);
       contents_.first_loss = Loss{time, static_cast<int>(error_number), record.file_offset};
@@ -220,7 +233,7 @@ class Assembler {
 
   void on_unwinding_info(const Record& record) {
     pending_unwinding_offset_ = 0;
-    records_.unwinding_info(record);
+    shadow_is_next_ = records_.unwinding_info(record).marks_shadow();
     pending_unwinding_offset_ = record.file_offset;
   }
 
@@ -248,19 +261,19 @@ class Assembler {
     }
   }
 
-  void describe(Body& function, const Description& description) {
+  void describe(Body& body, const Description& description) {
     const Extension& extension = description.extension;
-    function.debug_info_offset = description.file_offset;
-    function.has_lines = description.info.entry_count != 0;
-    function.has_inline_stacks = extension.inline_stacks.has_value();
-    function.reported_time = extension.reported_time.value_or(0);
-    function.kind = extension.kind.value_or(CodeKind::kCompiled);
-    if (function.has_lines) bias_.observe(description.info, function.runtime_addr, function.size);
+    body.debug_info_offset = description.file_offset;
+    body.has_lines = description.info.entry_count != 0;
+    body.has_inline_stacks = extension.inline_stacks.has_value();
+    body.reported_time = extension.reported_time.value_or(0);
+    body.kind = extension.kind.value_or(CodeKind::kCompiled);
+    if (body.has_lines) bias_.observe(description.info, body.runtime_addr, body.size);
   }
 
-  void append(const Body& function) {
-    latest_[{function.runtime_addr, function.code_index}] = contents_.bodies.size();
-    contents_.bodies.push_back(function);
+  void append(const Body& body) {
+    latest_[{body.runtime_addr, body.code_index}] = contents_.bodies.size();
+    contents_.bodies.push_back(body);
   }
 
   Body* find(const Identity& code) {
@@ -277,7 +290,9 @@ class Assembler {
   std::unordered_map<uint64_t, size_t> by_code_pointer_;  // how OProfile's lines name their code
   std::optional<Description> pending_;                    // for the next load
   std::unordered_map<uint64_t, Description> waiting_;     // for a later load, by its address
+  std::unordered_map<uint64_t, uint64_t> first_loads_;    // of moved code, by its new code_index
   uint64_t pending_unwinding_offset_ = 0;
+  bool shadow_is_next_ = false;
   BiasDetector bias_;
 };
 

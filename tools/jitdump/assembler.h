@@ -1,4 +1,4 @@
-// Puts a dump's records together into functions.
+// Puts a dump's records together into bodies.
 #pragma once
 
 #include "tools/jitdump/dump.h"

@@ -53,13 +53,13 @@ std::vector<Error> Dump::warnings() const {
   return warnings;
 }
 
-Load Dump::load_of(const Body& function) const {
-  return records_.load(records_.record_at(function.load_offset));
+Load Dump::load_of(const Body& body) const {
+  return records_.load(records_.record_at(body.load_offset));
 }
 
-std::optional<UnwindingInfo> Dump::unwinding_of(const Body& function) const {
-  if (function.unwinding_offset == 0) return std::nullopt;
-  return records_.unwinding_info(records_.record_at(function.unwinding_offset));
+std::optional<UnwindingInfo> Dump::unwinding_of(const Body& body) const {
+  if (body.unwinding_offset == 0) return std::nullopt;
+  return records_.unwinding_info(records_.record_at(body.unwinding_offset));
 }
 
 }  // namespace jitagent::jitdump

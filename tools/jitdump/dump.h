@@ -1,4 +1,4 @@
-// A dump as the functions that it describes, whichever runtime wrote it.
+// A dump as the bodies of code that it describes, whichever runtime wrote it.
 #pragma once
 
 #include <array>
@@ -29,13 +29,14 @@ struct Body {
   uint64_t unload_time = kNever;
   uint64_t reported_time = 0;  // when the runtime told of it, if load_time is backdated; or 0
 
-  // Where its records start in the file; 0: it has none. Moved code keeps the same ones.
+  // Where its records start in the file; 0: it has none.
   uint64_t load_offset = 0;
   uint64_t debug_info_offset = 0;
   uint64_t unwinding_offset = 0;
 
-  uint64_t code_index = 0;  // not unique in every runtime's dumps
-  uint32_t pid = 0;         // in the writer's pid namespace; 0 in OProfile's format
+  uint64_t first_load_offset = 0;  // of the Body before any move, so the same at every address
+  uint64_t code_index = 0;         // not unique in every runtime's dumps
+  uint32_t pid = 0;                // in the writer's pid namespace; 0 in OProfile's format
   CodeKind kind = CodeKind::kCompiled;
   bool has_lines = false;
   bool has_inline_stacks = false;
@@ -90,9 +91,9 @@ class Dump {
   // A reader that stands before the first record.
   const RecordReader& records() const { return records_; }
 
-  // The function's load record, for its tid and code bytes. Its addresses are from before any move.
-  Load load_of(const Body& function) const;
-  std::optional<UnwindingInfo> unwinding_of(const Body& function) const;
+  // The body's load record, for its tid and code bytes. Its addresses may be from before a move.
+  Load load_of(const Body& body) const;
+  std::optional<UnwindingInfo> unwinding_of(const Body& body) const;
 
  private:
   InputFile file_;

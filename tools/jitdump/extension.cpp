@@ -89,6 +89,7 @@ std::optional<Extension> read_extension(ByteReader trailer) {
     const uint64_t tag = trailer.uleb128();
     ByteReader payload = trailer.slice(trailer.uleb128());
     if (tag == extension::kUnload) result.unloaded_code_index = payload.uleb128();
+    if (tag == extension::kMovedTo) result.moved_to_code_index = payload.uleb128();
     if (tag == extension::kInlineStacks) result.inline_stacks = payload;
     if (tag == extension::kReportedAt) result.reported_time = payload.uleb128();
     if (tag == extension::kCodeKind) result.kind = to_code_kind(payload.uleb128());

@@ -21,6 +21,7 @@ std::string_view name_of(CodeKind kind);
 struct Extension {
   uint64_t version = 0;  // in a version that we do not know, all else is absent
   std::optional<uint64_t> unloaded_code_index;
+  std::optional<uint64_t> moved_to_code_index;
   std::optional<ByteReader> inline_stacks;
   std::optional<uint64_t> reported_time;
   std::optional<CodeKind> kind;

@@ -101,6 +101,13 @@ RecordKind kind_of(Format format, uint32_t id) {
   return RecordKind::kUnknown;
 }
 
+// Looks at both ends only: reading gigabytes of reserved space would bring them all into memory.
+bool is_zeros(std::string_view bytes) {
+  const size_t looked_at = std::min<size_t>(bytes.size(), 256 << 10);
+  return bytes.substr(0, looked_at).find_first_not_of('\0') == std::string_view::npos &&
+         bytes.find_first_not_of('\0', bytes.size() - looked_at) == std::string_view::npos;
+}
+
 std::optional<Tear> tear_at(Format format, ByteReader rest) {
   const uint64_t offset = rest.file_offset();
   const Bytes bytes = rest.rest();
@@ -115,7 +122,7 @@ std::optional<Tear> tear_at(Format format, ByteReader rest) {
                 known ? rest.u64() : 0};
   }
   if (size >= kPrefixSize) return std::nullopt;
-  if (as_text(bytes).find_first_not_of('\0') == std::string_view::npos) {
+  if (is_zeros(as_text(bytes))) {
     return Tear{Tear::Kind::kZeroTail, offset, "the rest of the file is zeros"};
   }
   return Tear{Tear::Kind::kCorrupt, offset,
@@ -140,6 +147,10 @@ std::string_view name_of(RecordKind kind) {
   constexpr std::array<std::string_view, kRecordKindCount> kNames = {
       "load", "move", "debug_info", "close", "unwinding_info", "unload", "unknown"};
   return kNames[static_cast<size_t>(kind)];
+}
+
+bool UnwindingInfo::marks_shadow() const {
+  return eh_frame.empty() && as_text(eh_frame_hdr) == perf::kShadowTable;
 }
 
 void check_magic(ByteReader start) {
@@ -171,95 +182,95 @@ Record RecordReader::read_record(ByteReader& reader) const {
   record.kind = kind_of(header_.format, record.id);
   record.size = reader.u32();
   record.timestamp = reader.u64();
-  record.body = reader.slice(std::max<size_t>(record.size, kPrefixSize) - kPrefixSize);
+  record.payload = reader.slice(std::max<size_t>(record.size, kPrefixSize) - kPrefixSize);
   return record;
 }
 
 Load RecordReader::load(const Record& record) const {
-  ByteReader body = record.body;
+  ByteReader payload = record.payload;
   Load load;
   const bool is_perf = header_.format == Format::kPerf;
   if (is_perf) {
-    load.pid = body.u32();
-    load.tid = body.u32();
+    load.pid = payload.u32();
+    load.tid = payload.u32();
   }
-  load.vma = body.u64();
-  load.code_addr = body.u64();
+  load.vma = payload.u64();
+  load.code_addr = payload.u64();
   if (is_perf) {
-    load.code_size = body.u64();
-    load.code_index = body.u64();
+    load.code_size = payload.u64();
+    load.code_index = payload.u64();
   } else {
-    load.code_size = body.u32();
-    body.skip(sizeof(oprofile::CodeLoad::padding));
+    load.code_size = payload.u32();
+    payload.skip(sizeof(oprofile::CodeLoad::padding));
   }
-  check_range(record.body, is_perf ? load.code_addr : load.vma, load.code_size);
-  load.name = body.c_string();
+  check_range(record.payload, is_perf ? load.code_addr : load.vma, load.code_size);
+  load.name = payload.c_string();
 
   // perf's own JVM agent leaves out code it has no pointer to, as OProfile's library does.
-  const bool left_out = is_perf ? body.at_end() : load.code_addr == 0;
-  if (!left_out && load.code_size > body.remaining()) {
-    body.fail(fmt::format("a load claims {} bytes of code, but only {} remain", load.code_size,
-                          body.remaining()));
+  const bool left_out = is_perf ? payload.at_end() : load.code_addr == 0;
+  if (!left_out && load.code_size > payload.remaining()) {
+    payload.fail(fmt::format("a load claims {} bytes of code, but only {} remain", load.code_size,
+                             payload.remaining()));
   }
-  load.code_file_offset = body.file_offset();
-  load.code = body.bytes(left_out ? 0 : load.code_size);
-  load.padding = static_cast<uint32_t>(body.remaining());
+  load.code_file_offset = payload.file_offset();
+  load.code = payload.bytes(left_out ? 0 : load.code_size);
+  load.padding = static_cast<uint32_t>(payload.remaining());
   return load;
 }
 
 Move RecordReader::move(const Record& record) const {
-  ByteReader body = record.body;
+  ByteReader payload = record.payload;
   Move move;
-  move.pid = body.u32();
-  move.tid = body.u32();
-  move.vma = body.u64();
-  move.old_code_addr = body.u64();
-  move.new_code_addr = body.u64();
-  move.code_size = body.u64();
-  move.code_index = body.u64();
-  check_range(record.body, move.new_code_addr, move.code_size);
+  move.pid = payload.u32();
+  move.tid = payload.u32();
+  move.vma = payload.u64();
+  move.old_code_addr = payload.u64();
+  move.new_code_addr = payload.u64();
+  move.code_size = payload.u64();
+  move.code_index = payload.u64();
+  check_range(record.payload, move.new_code_addr, move.code_size);
   return move;
 }
 
 uint64_t RecordReader::unloaded_vma(const Record& record) const {
-  return ByteReader(record.body).u64();
+  return ByteReader(record.payload).u64();
 }
 
 UnwindingInfo RecordReader::unwinding_info(const Record& record) const {
-  ByteReader body = record.body;
-  const uint64_t unwinding_size = body.u64();
-  const uint64_t eh_frame_hdr_size = body.u64();
+  ByteReader payload = record.payload;
+  const uint64_t unwinding_size = payload.u64();
+  const uint64_t eh_frame_hdr_size = payload.u64();
   UnwindingInfo info;
-  info.mapped_size = body.u64();
+  info.mapped_size = payload.u64();
   if (eh_frame_hdr_size > unwinding_size) {
-    record.body.fail(fmt::format("an unwinding table of {} bytes claims a header of {}",
-                                 unwinding_size, eh_frame_hdr_size));
+    record.payload.fail(fmt::format("an unwinding table of {} bytes claims a header of {}",
+                                    unwinding_size, eh_frame_hdr_size));
   }
-  info.eh_frame = body.bytes(unwinding_size - eh_frame_hdr_size);
-  info.eh_frame_hdr = body.bytes(eh_frame_hdr_size);
+  info.eh_frame = payload.bytes(unwinding_size - eh_frame_hdr_size);
+  info.eh_frame_hdr = payload.bytes(eh_frame_hdr_size);
   return info;
 }
 
 DebugInfo RecordReader::debug_info(const Record& record, std::vector<LineEntry>* entries) const {
-  ByteReader body = record.body;
+  ByteReader payload = record.payload;
   const bool is_perf = header_.format == Format::kPerf;
   const bool short_addresses = has_32_bit_addresses(header_);
   DebugInfo info;
-  info.code_addr = body.u64();
-  info.entry_count = is_perf ? body.u64() : body.u32();
-  if (!is_perf) body.skip(sizeof(oprofile::DebugInfo::padding));
+  info.code_addr = payload.u64();
+  info.entry_count = is_perf ? payload.u64() : payload.u32();
+  if (!is_perf) payload.skip(sizeof(oprofile::DebugInfo::padding));
 
   constexpr size_t kSmallestEntry = 2 * sizeof(uint32_t) + 1;
-  const size_t count = body.checked_count(info.entry_count, kSmallestEntry, "line entries");
+  const size_t count = payload.checked_count(info.entry_count, kSmallestEntry, "line entries");
   if (entries != nullptr) entries->reserve(entries->size() + count);
   LineEntry previous;
   LineEntry entry;
   for (size_t i = 0; i < count; ++i) {
     previous = entry;
-    entry.addr = short_addresses ? body.u32() : body.u64();
-    entry.line = body.u32();
-    if (is_perf) entry.column = body.u32();
-    const std::string_view file = body.c_string();
+    entry.addr = short_addresses ? payload.u32() : payload.u64();
+    entry.line = payload.u32();
+    if (is_perf) entry.column = payload.u32();
+    const std::string_view file = payload.c_string();
     if (is_perf && file == perf::kSameFileName) {
       info.abbreviates_files = true;
     } else {
@@ -272,7 +283,7 @@ DebugInfo RecordReader::debug_info(const Record& record, std::vector<LineEntry>*
   }
   info.closed = is_perf && count > 1 && entry.line == previous.line &&
                 entry.column == previous.column && entry.file == previous.file;
-  info.trailer = body;
+  info.trailer = payload;
   return info;
 }
 

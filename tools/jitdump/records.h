@@ -59,7 +59,7 @@ struct Record {
   uint32_t size = 0;
   uint64_t file_offset = 0;
   uint64_t timestamp = 0;
-  ByteReader body;  // what follows the prefix
+  ByteReader payload;  // what follows the prefix
 };
 
 struct Load {
@@ -76,7 +76,7 @@ struct Load {
 };
 
 struct Move {
-  // libopagent's way to have perf map an unwinding table where it hides no code. Nothing moves.
+  // How earlier releases of libopagent had perf map an unwinding table. Nothing moves.
   bool only_maps() const { return old_code_addr == new_code_addr; }
 
   uint32_t pid = 0;
@@ -95,6 +95,10 @@ struct LineEntry {
   std::string_view file;
 };
 
+// A line entry this close before its code covers the code's start. Erlang puts a function's first
+// line on the header that precedes it.
+inline constexpr uint64_t kLongestLeadIn = 64;
+
 // A DebugInfo record, with what one pass over its entries shows.
 struct DebugInfo {
   uint64_t code_addr = 0;
@@ -108,6 +112,9 @@ struct DebugInfo {
 };
 
 struct UnwindingInfo {
+  // The next load is no code. It has perf map an unwinding table where that hides nothing.
+  bool marks_shadow() const;
+
   Bytes eh_frame;  // empty when the writer only asks for frame pointers to be followed
   Bytes eh_frame_hdr;
   uint64_t mapped_size = 0;

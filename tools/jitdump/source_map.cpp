@@ -18,7 +18,8 @@ std::vector<LineRange> to_ranges(const std::vector<LineEntry>& sorted, uint64_t 
     const uint64_t begin = offset_of(entry);
     const uint64_t end = i + 1 < sorted.size() ? offset_of(sorted[i + 1]) : size;
     const bool is_hole = entry.line == 0;
-    if (entry.addr >= base_addr && begin < end && !is_hole) {
+    const bool is_far_before = entry.addr < base_addr && base_addr - entry.addr > kLongestLeadIn;
+    if (begin < end && !is_hole && !is_far_before) {
       ranges.push_back({begin, end, entry.file, entry.line, entry.column});
     }
   }
@@ -34,12 +35,11 @@ const Range* find_range(const std::vector<Range>& ranges, uint64_t offset) {
 
 }  // namespace
 
-SourceMap::SourceMap(const Dump& dump, const Body& function) : name_(function.name) {
-  if (function.debug_info_offset == 0) return;
+SourceMap::SourceMap(const Dump& dump, const Body& body) : name_(body.name) {
+  if (body.debug_info_offset == 0) return;
   const RecordReader& records = dump.records();
   std::vector<LineEntry> entries;
-  const DebugInfo info =
-      records.debug_info(records.record_at(function.debug_info_offset), &entries);
+  const DebugInfo info = records.debug_info(records.record_at(body.debug_info_offset), &entries);
   if (!info.sorted) {
     std::stable_sort(entries.begin(), entries.end(),
                      [](const LineEntry& a, const LineEntry& b) { return a.addr < b.addr; });
@@ -47,13 +47,13 @@ SourceMap::SourceMap(const Dump& dump, const Body& function) : name_(function.na
   // Entries keep the addresses from before any move.
   const uint64_t base_addr = dump.header().format == Format::kPerf
                                  ? info.code_addr + dump.contents().line_bias
-                                 : function.runtime_addr;
+                                 : body.runtime_addr;
   // perf lets the last entry cover nothing, so writers that know this add one to close the table.
   if (info.closed && info.sorted) entries.back().line = 0;
-  lines_ = to_ranges(entries, base_addr, function.size);
+  lines_ = to_ranges(entries, base_addr, body.size);
   if (!lines_.empty()) file_ = lines_.front().file;
 
-  if (!function.has_inline_stacks) return;
+  if (!body.has_inline_stacks) return;
   try {
     inline_stacks_ = read_inline_stacks(read_extension(info.trailer).value().inline_stacks.value());
   } catch (const Error& error) {

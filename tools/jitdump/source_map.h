@@ -31,7 +31,7 @@ struct LineRange {
 // Its views point into the dump.
 class SourceMap {
  public:
-  SourceMap(const Dump& dump, const Body& function);
+  SourceMap(const Dump& dump, const Body& body);
 
   // Replaces `stack` with the frames at this offset, outermost first. The first is always there,
   // and has the function's own name; each further one is an inlined call.

@@ -223,6 +223,26 @@ TEST_CASE("cached methods do not outlive redefinition or the reuse of their id")
   CHECK(jvm.describe(method, {}, 1) == "64 void p.C.second():30; ");
 }
 
+TEST_CASE("reported bodies are found as in a plain map, whatever was looked up before") {
+  std::mt19937 random(7);
+  ReportedBodies bodies;
+  std::map<uint64_t, uint64_t> plain;
+  for (uint64_t step = 0; step < 20000; ++step) {
+    const uint64_t vma = random() % 40;
+    if (const auto choice = random() % 3; choice == 0) {
+      bodies.put(vma, {vma + 1, step, false});
+      plain[vma] = step;
+    } else if (choice == 1) {
+      bodies.erase(vma);
+      plain.erase(vma);
+    } else {
+      const Body* found = bodies.find(vma);
+      REQUIRE((found != nullptr ? found->identity : UINT64_MAX) ==
+              (plain.contains(vma) ? plain[vma] : UINT64_MAX));
+    }
+  }
+}
+
 TEST_CASE("a replay adds no duplicate, and a blob hides none of its stubs") {
   ReporterInScratch agent;
   const Arrival replay = GENERATE(Arrival::kReplayed, Arrival::kLiveOrAnothersReplay);

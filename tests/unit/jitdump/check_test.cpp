@@ -25,7 +25,8 @@ std::string codes_for_lines(const std::vector<DumpBuilder::Line>& lines) {
 }
 
 TEST_CASE("a sound dump has no finding") {
-  CHECK(codes(sound().lines(0, {}).move(0x100, 0x200, 4, 0).close()).empty());
+  CHECK(codes(sound().lines(0, {}).close()).empty());
+  CHECK(codes_for_lines({{0xff0, 1, "a"}, {0x1010, 1, "a"}}).empty());
   CHECK(codes_for_lines({{0x1000, 1, "a"}, {0x1010, 1, "a"}}).empty());
 }
 
@@ -36,6 +37,8 @@ TEST_CASE("faults of the whole file are found") {
   CHECK(codes(sound().raw("cut")) == "torn");
   CHECK(codes(sound().raw(std::string(64, '\0'))) == "zero_tail");
   CHECK(codes(sound().record(0, "short")) == "damaged_record");
+  CHECK(codes(sound().move(0x100, 0x200, 4, 0)) == "move_record");
+  CHECK(codes(sound().move(0x10, 0x10, 90, 0)) == "move_record");
   CHECK(codes(sound().record(9, "x")) == "unknown_record");
   CHECK(codes(sound().close().load("f", 0x1000, 4)) == "after_close");
   CHECK(codes(sound().extension(0, 5, test::leb128({ENOSPC}))) == "writer_loss");

@@ -180,6 +180,13 @@ TEST_CASE("line tables may be unsorted, have holes and be closed early") {
   CHECK(stack_at(dump, 1, 8) == "g@g.c:0");
 }
 
+TEST_CASE("a line entry just before the code covers its start, and a distant one does not") {
+  const auto [first_addr, expected] =
+      GENERATE(table<uint64_t, std::string>({{0xff0, "f@f.erl:2"}, {0x10, "f@f.erl:0"}}));
+  DumpBuilder b = started().lines(0x1000, {{first_addr, 2, "f.erl"}, {0x1008, 3, "f.erl"}});
+  CHECK(stack_at(b.load("f", 0x1000, 16).open(), 0, 0) == expected);
+}
+
 TEST_CASE("lines that are 64 bytes too high are put back, given evidence") {
   const auto bias = [](uint32_t padding, uint64_t first_offset, size_t code_size) {
     DumpBuilder b = DumpBuilder().header(0, padding);

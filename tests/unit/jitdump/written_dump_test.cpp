@@ -22,6 +22,7 @@ struct Expected {
   CodeKind kind = CodeKind::kCompiled;
   std::vector<Stack> stacks;  // for each byte
   bool ended = false;
+  bool moved = false;
 };
 using Key = std::pair<std::string_view, uint64_t>;  // name and address
 
@@ -141,10 +142,7 @@ class RandomVm {
     }
     std::shuffle(lines.begin(), lines.end(), random_);
     REQUIRE(op_write_debug_line_info(agent_, live.code, lines.size(), lines.data()) == 0);
-    // In perf's format they also hold for the addresses that the code has left.
-    for (auto& [key, expected] : expected_) {
-      if (key.first == live.name && (is_perf_ || key.second == addr)) expected.stacks = stacks;
-    }
+    expected_[{live.name, addr}].stacks = stacks;
   }
 
   void unload(uint64_t addr) {
@@ -159,6 +157,7 @@ class RandomVm {
     if (live_.contains(to) || expected_.contains({live.name, to})) return;
     REQUIRE(op_move_native_code(agent_, from, to) == 0);
     expected_[{live.name, to}] = expected_[{live.name, from}];
+    expected_[{live.name, to}].moved = is_perf_;
     expected_[{live.name, from}].ended = true;
     live_.erase(from);
     live_[to] = live;
@@ -212,10 +211,36 @@ TEST_CASE("whatever libopagent is told, the reader finds again") {
     const Expected& expected = entry.mapped();
     CHECK(as_text(dump.load_of(function).code) == expected.code);
     CHECK(function.kind == expected.kind);
+    CHECK(function.moved == expected.moved);
     CHECK((function.unload_time != kNever) == expected.ended);
     CHECK((stacks_of(dump, function) == expected.stacks));
   }
   CHECK(unseen.empty());
+}
+
+TEST_CASE("a shadow is no body, and moved code remembers its first load") {
+  const test::ScratchDir dir;
+  const op_agent_options options = {sizeof options, dir.path().c_str(), 0, OP_FORMAT_PERF};
+  op_agent_t agent = op_open_agent_with_options(&options);
+  const op_unwind_table table = {sizeof table, "frame+header", 12, 6, 0, 0x500};
+  op_function function = {};
+  function.size = sizeof function;
+  function.name = "f";
+  function.vma = 0x1000;
+  function.code_size = 1;
+  function.unwind = &table;
+  REQUIRE(op_write_function(agent, &function) == 0);
+  REQUIRE(op_move_native_code(agent, 0x1000, 0x2000) == 0);
+  char path[PATH_MAX];
+  REQUIRE(op_get_dump_path(agent, path, sizeof path) > 0);
+  REQUIRE(op_close_agent(agent) == 0);
+
+  const Dump dump(InputFile::open(path));
+  REQUIRE(dump.bodies().size() == 2);
+  CHECK(as_text(dump.unwinding_of(dump.bodies()[0]).value().eh_frame) == "frame+");
+  CHECK(dump.bodies()[1].first_load_offset == dump.bodies()[0].load_offset);
+  CHECK(dump.contents().unload_count == 0);
+  CHECK(inspect::check(dump).empty());
 }
 
 TEST_CASE("every truncation gives exactly the records before it") {
@@ -239,9 +264,7 @@ TEST_CASE("every truncation gives exactly the records before it") {
     const auto last_whole = *std::prev(loads_until.upper_bound(size));
     const auto& tear = dump.contents().tear;
     REQUIRE((tear ? tear->file_offset : size) == last_whole.first);
-    REQUIRE(std::count_if(dump.bodies().begin(), dump.bodies().end(), [](const Body& function) {
-              return !function.moved;
-            }) == static_cast<ptrdiff_t>(last_whole.second));
+    REQUIRE(dump.bodies().size() == last_whole.second);
   }
 }
 

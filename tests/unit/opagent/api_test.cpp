@@ -186,7 +186,7 @@ TEST_CASE("each open has its own dump, and a closed handle stays closed") {
   CHECK(op_close_agent(third) == 0);
 }
 
-TEST_CASE("op_write_function writes one unit, which late lines keep whole") {
+TEST_CASE("op_write_function writes one batch, which late lines keep whole") {
   const TestAgent agent;
   const op_method methods[] = {{"f", "a.c"}, {"in", "a.c"}, {"proxy", nullptr}};
   op_inline_frame frames[] = {{0, 10, OP_NO_CALLER}, {1, 20, 0}, {2, 0, 0}};
@@ -263,7 +263,25 @@ TEST_CASE("a table's shadow stays with its function") {
   CHECK(dump.functions[0].size == 13);
   CHECK(dump.functions[0].shadow_vma == 0x500);
   CHECK(dump.functions[0].shadow_size == 16 + 12);
-  CHECK(dump.moves.empty());
+}
+
+TEST_CASE("moved code keeps its table, but leaves its shadow to the address's next owner") {
+  const TestAgent agent;
+  op_unwind_table table = {sizeof table, "frame+header", 12, 6, 0, 0x500};
+  op_function function = function_at("f", 0x1000, 13);
+  function.unwind = &table;
+  REQUIRE(op_write_function(agent, &function) == 0);
+  REQUIRE(op_move_native_code(agent, 0x1000, 0x2000) == 0);
+  function.name = "next";
+  REQUIRE(op_write_function(agent, &function) == 0);
+  const std::string note = agent.directory() / "child";
+  REQUIRE(in_child([&] { return write_file(note, dump_path(agent)), 0; }) == 0);
+
+  const SeenDump dump = read_dump(read_file(note));
+  REQUIRE(dump.names() == "next f");
+  CHECK(dump.functions[0].shadow_vma == 0x500);
+  CHECK(dump.functions[1].shadow_vma == 0);
+  CHECK(dump.functions[1].unwind_table == "frame+header");
 }
 
 TEST_CASE("sized structs may be older or newer than the library") {
@@ -332,10 +350,12 @@ TEST_CASE("moved code takes lines and unloads at its new address") {
   REQUIRE(send_lines(agent, kCode, {{0x3008, 4, "a.c"}}) == 0);
   REQUIRE(op_unload_native_code(agent, 0x3000) == 0);
   const SeenDump dump = agent.dump();
-  CHECK(dump.functions.at(0).vma == 0x1000);
-  CHECK(dump.functions.at(0).lines == "8 a.c:4, 64 a.c:4");
-  CHECK(dump.moves == decltype(dump.moves){{0x1000, 0x3000}});
-  CHECK(dump.unloads == std::vector<uint64_t>{0x3000});
+  REQUIRE(dump.names() == "f f");
+  CHECK(dump.functions[1].vma == 0x3000);
+  CHECK(dump.functions[1].code == kCode);
+  CHECK(dump.functions[1].lines == "8 a.c:4, 64 a.c:4");
+  CHECK(dump.functions[1].index != dump.functions[0].index);
+  CHECK(dump.unloads == std::vector<uint64_t>{0x1000, 0x3000});
 }
 
 TEST_CASE("OProfile's format has real unloads and closes, and one file per process") {
@@ -484,6 +504,6 @@ TEST_CASE("a label leaves its code alive, and a move its first pointer valid") {
   REQUIRE(op_move_native_code(agent, address_of(kCode), 0x3000) == 0);
   REQUIRE(send_lines(agent, kCode, {{0x3000, 1, "a.c"}}) == 0);
   REQUIRE(send_lines(agent, reinterpret_cast<void*>(0x3000), {{0x3008, 2, "a.c"}}) == 0);
-  REQUIRE(agent.dump().names() == "label f");
-  CHECK(agent.dump().functions[1].lines == "0 a.c:1, 8 a.c:2, 64 a.c:2");
+  REQUIRE(agent.dump().names() == "f label f");
+  CHECK(agent.dump().functions[2].lines == "0 a.c:1, 8 a.c:2, 64 a.c:2");
 }

@@ -30,15 +30,14 @@ std::string take_text(const std::string& bytes, size_t& offset) {
   return text;
 }
 
-// perf applies the move to the file of the load with that index, in that process, at that time.
-void read_shadow(const std::string& record, SeenDump& dump) {
-  expect(!dump.functions.empty(), "a shadow without a load");
-  SeenFunction& load = dump.functions.back();
-  expect(at<uint64_t>(record, 8) == load.timestamp && at<uint32_t>(record, 16) == load.pid &&
-             at<uint64_t>(record, 56) == load.index && load.shadow_vma == 0,
-         "a shadow that does not belong to the load before it");
-  load.shadow_vma = at<uint64_t>(record, 40);
-  load.shadow_size = at<uint64_t>(record, 48);
+// perf maps the file of the next load with that index, in that process, at that time.
+void read_shadow(const std::string& record, SeenFunction& next) {
+  expect(at<uint64_t>(record, 40) == 1 && next.lines.empty(), "a shadow with code or lines");
+  next.unwind_table.clear();
+  next.timestamp = at<uint64_t>(record, 8);
+  next.pid = at<uint32_t>(record, 16);
+  next.index = at<uint64_t>(record, 48);
+  next.shadow_vma = at<uint64_t>(record, 32);
 }
 
 // Reads the entries of a lines record, and returns where they end.
@@ -58,6 +57,11 @@ void read_perf_record(const std::string& record, SeenFunction& next, SeenDump& d
   expect(dump.closes == 0, "a record follows the closing one");
   switch (at<uint32_t>(record, 0)) {
     case 0: {
+      if (next.unwind_table == "JITAGENT") return read_shadow(record, next);
+      expect(next.shadow_vma == 0 ||
+                 (at<uint64_t>(record, 8) == next.timestamp &&
+                  at<uint32_t>(record, 16) == next.pid && at<uint64_t>(record, 48) == next.index),
+             "a shadow that does not belong to the load after it");
       expect(next.lines.empty() || next.vma == at<uint64_t>(record, 24),
              "another function's lines");
       next.timestamp = at<uint64_t>(record, 8);
@@ -74,10 +78,6 @@ void read_perf_record(const std::string& record, SeenFunction& next, SeenDump& d
       dump.functions.push_back(std::exchange(next, {}));
       break;
     }
-    case 1:
-      if (at<uint64_t>(record, 32) == at<uint64_t>(record, 40)) return read_shadow(record, dump);
-      dump.moves.emplace_back(at<uint64_t>(record, 32), at<uint64_t>(record, 40));
-      break;
     case 2:
       next.lines.clear();
       next.vma = at<uint64_t>(record, 16);
@@ -91,9 +91,10 @@ void read_perf_record(const std::string& record, SeenFunction& next, SeenDump& d
     case 4:
       expect(record.size() % 8 == 0, "an unwinding record is not padded");
       next.unwind_table = record.substr(40, at<uint64_t>(record, 16));
+      if (next.unwind_table == "JITAGENT") next.shadow_size = 8 + at<uint64_t>(record, 32);
       break;
     default:
-      expect(false, "unknown record");
+      expect(false, "a move, which crashes newer perfs, or an unknown record");
   }
 }
 
@@ -150,7 +151,8 @@ SeenDump read_dump(const std::string& path) {
     }
     offset += size;
   }
-  expect(next.lines.empty() && next.unwind_table.empty(), "a unit without its load");
+  expect(next.lines.empty() && next.unwind_table.empty() && next.shadow_vma == 0,
+         "a body without its load");
   return dump;
 }
 

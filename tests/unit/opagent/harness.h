@@ -34,7 +34,6 @@ struct SeenDump {
   uint64_t flags = 0;
   std::vector<SeenFunction> functions;
   std::vector<uint64_t> unloads;
-  std::vector<std::pair<uint64_t, uint64_t>> moves;
   std::vector<int> losses;
   int closes = 0;
 

@@ -1,28 +1,28 @@
-#include "agent/clr/live_code.h"
+#include "agent/clr/reported_versions.h"
 
 #include <utility>
 
 namespace jitagent::clr {
 
-bool LiveCode::contains(FunctionId function, uintptr_t version_start) const {
+bool ReportedVersions::contains(FunctionId function, uintptr_t version_start) const {
   const std::lock_guard lock(mutex_);
   const auto version = versions_.find(version_start);
   return version != versions_.end() && version->second == function;
 }
 
-bool LiveCode::add(FunctionId function, uintptr_t version_start) {
+bool ReportedVersions::add(FunctionId function, uintptr_t version_start) {
   const std::lock_guard lock(mutex_);
   return std::exchange(versions_[version_start], function) != function;
 }
 
-void LiveCode::forget_version(uintptr_t version_start) {
+void ReportedVersions::forget_version(uintptr_t version_start) {
   const std::lock_guard lock(mutex_);
   versions_.erase(version_start);
 }
 
-void LiveCode::expect_unload(FunctionId function, uintptr_t version_start,
-                             std::span<const CodeExtent> extents,
-                             std::span<const ModuleId> modules) {
+void ReportedVersions::expect_unload(FunctionId function, uintptr_t version_start,
+                                     std::span<const CodeExtent> extents,
+                                     std::span<const ModuleId> modules) {
   const std::lock_guard lock(mutex_);
   Unloadable& code = unloadable_[function];
   code.version_starts.push_back(version_start);
@@ -32,14 +32,14 @@ void LiveCode::expect_unload(FunctionId function, uintptr_t version_start,
   }
 }
 
-std::vector<uintptr_t> LiveCode::remove(FunctionId function) {
+std::vector<uintptr_t> ReportedVersions::remove(FunctionId function) {
   std::vector<uintptr_t> extent_starts;
   const std::lock_guard lock(mutex_);
   remove_locked(function, extent_starts);
   return extent_starts;
 }
 
-std::vector<uintptr_t> LiveCode::remove(ModuleId module) {
+std::vector<uintptr_t> ReportedVersions::remove(ModuleId module) {
   std::vector<uintptr_t> extent_starts;
   const std::lock_guard lock(mutex_);
   if (const auto functions = dependents_.extract(module)) {
@@ -48,7 +48,7 @@ std::vector<uintptr_t> LiveCode::remove(ModuleId module) {
   return extent_starts;
 }
 
-void LiveCode::remove_locked(FunctionId function, std::vector<uintptr_t>& extent_starts) {
+void ReportedVersions::remove_locked(FunctionId function, std::vector<uintptr_t>& extent_starts) {
   const auto removed = unloadable_.extract(function);
   if (!removed) return;
   const Unloadable& code = removed.mapped();

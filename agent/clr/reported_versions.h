@@ -13,7 +13,7 @@
 namespace jitagent::clr {
 
 // Thread-safe. Its size follows the live code, not the history.
-class LiveCode {
+class ReportedVersions {
  public:
   bool contains(FunctionId function, uintptr_t version_start) const;
 

@@ -1,0 +1,20 @@
+// Which JVM the agent is in.
+#pragma once
+
+#include <jvmti.h>
+
+#include <string>
+
+namespace jitagent::jvmti {
+
+struct VmIdentity {
+  // Only then may the agent rely on more than JVMTI's specification promises.
+  bool is_hotspot = false;
+  int jdk_version = 0;  // 1 for JDK 8
+  std::string name;     // java.vm.name and java.vm.version; empty if the VM will not say
+  std::string version;
+};
+
+VmIdentity identify_vm(jvmtiEnv* jvmti);
+
+}  // namespace jitagent::jvmti
