@@ -86,6 +86,27 @@ enum op_code_kind {
   OP_CODE_STUB = 2 /* any other code of the VM's own */
 };
 
+/* How far a compiler has optimized a function. */
+enum op_tier_grade {
+  OP_TIER_OPTIMIZED = 0,
+  OP_TIER_BASELINE = 1, /* compiled quickly, perhaps with counters for a later compilation */
+  OP_TIER_WRAPPER = 2   /* it only calls native code */
+};
+
+enum op_vm_kind { OP_VM_OTHER = 0, OP_VM_HOTSPOT = 1, OP_VM_OTHER_JVM = 2, OP_VM_CORECLR = 3 };
+
+/* What a part of an interpreter does, if it does not run bytecodes in a finished frame. */
+enum op_interpreter_role {
+  /* Builds a frame. Until the method's slot is filled, the method is in its register. */
+  OP_INTERPRETER_METHOD_ENTRY = 1,
+  /* Resumes a frame, so the position's register may still be another frame's. */
+  OP_INTERPRETER_RETURN_ENTRY = 2,
+  /* Has no frame of its own: the frame pointer is its caller's. */
+  OP_INTERPRETER_FRAMELESS = 3
+};
+
+#define OP_METHOD_NATIVE 1U /* it has a frame in the interpreter, but no bytecode */
+
 /* A source function that has code in a compiled one: that one itself, or an inlined one. */
 struct op_method {
   char const* name;

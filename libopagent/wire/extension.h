@@ -45,6 +45,37 @@ enum Tag : uint8_t {
   // With kUnload: the code has moved, and a later CodeLoad gives its new address.
   //   that load's code_index
   kMovedTo = 6,
+
+  // In the blocks below, a text is a length and that many bytes.
+
+  // The compiler that made the next CodeLoad.
+  //   op_tier_grade, name's text
+  kTier = 7,
+
+  // The writer. From `complete_since` on (0: the process's start) the dump has all live code.
+  //   op_vm_kind, complete_since, name's text, version's text
+  kVm = 8,
+
+  // How to find the method and the position in an interpreter's frame.
+  //   method's slot, position's slot: bytes below the frame pointer
+  //   method's register, position's register
+  //   return barrier's address, continuation entry's size
+  //   count, then per range:   address, length, op_interpreter_role
+  kInterpreter = 9,
+
+  // Methods that may be interpreted from the record's timestamp on.
+  //   count, then per file:    text
+  //   count, then per method:  id, bytecode's address, bytecode's size, flags, name's text,
+  //                            file + 1 (0: none), length of the rows that follow
+  //     per row:               offset in the bytecode, line, file + 1 (0: the method's own)
+  kMethods = 10,
+
+  // A thread's name, as seen at the record's timestamp.
+  //   tid, name's text
+  kThreadName = 11,
+
+  // The dump lacks what only perf reads: line entries that inline stacks repeat, and shadows.
+  kNotForPerf = 12,
 };
 
 }  // namespace jitagent::wire::extension

@@ -206,8 +206,9 @@ class Assembler {
     Extension& extension = description.extension;
     if (const auto found = read_extension(description.info.trailer)) extension = *found;
     note_events(extension, description.info.code_addr, record);
+    note_vm_facts(extension, record.timestamp);
     if (description.info.entry_count != 0 || extension.inline_stacks || extension.kind ||
-        extension.reported_time) {
+        extension.reported_time || extension.tier) {
       set_aside_pending();
       pending_ = description;
     }
@@ -229,6 +230,17 @@ class Assembler {
       const uint64_t error_number = std::min<uint64_t>(*extension.loss_errno, INT_MAX);
       contents_.first_loss = Loss{time, static_cast<int>(error_number), record.file_offset};
     }
+  }
+
+  void note_vm_facts(const Extension& extension, uint64_t time) {
+    if (extension.vm) contents_.vm = read_vm(*extension.vm);
+    if (extension.interpreter)
+      contents_.interpreter = read_interpreter_layout(*extension.interpreter);
+    if (extension.methods) contents_.method_records.push_back({time, *extension.methods});
+    if (extension.thread_name) {
+      contents_.thread_names.push_back(read_thread_name(*extension.thread_name, time));
+    }
+    contents_.not_for_perf |= extension.not_for_perf;
   }
 
   void on_unwinding_info(const Record& record) {
@@ -264,11 +276,13 @@ class Assembler {
   void describe(Body& body, const Description& description) {
     const Extension& extension = description.extension;
     body.debug_info_offset = description.file_offset;
-    body.has_lines = description.info.entry_count != 0;
     body.has_inline_stacks = extension.inline_stacks.has_value();
+    const bool has_entries = description.info.entry_count != 0;
+    body.has_lines = has_entries || (contents_.not_for_perf && body.has_inline_stacks);
+    body.tier = extension.tier.value_or(Tier());
     body.reported_time = extension.reported_time.value_or(0);
     body.kind = extension.kind.value_or(CodeKind::kCompiled);
-    if (body.has_lines) bias_.observe(description.info, body.runtime_addr, body.size);
+    if (has_entries) bias_.observe(description.info, body.runtime_addr, body.size);
   }
 
   void append(const Body& body) {

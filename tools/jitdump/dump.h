@@ -37,6 +37,7 @@ struct Body {
   uint64_t first_load_offset = 0;  // of the Body before any move, so the same at every address
   uint64_t code_index = 0;         // not unique in every runtime's dumps
   uint32_t pid = 0;                // in the writer's pid namespace; 0 in OProfile's format
+  Tier tier;
   CodeKind kind = CodeKind::kCompiled;
   bool has_lines = false;
   bool has_inline_stacks = false;
@@ -56,6 +57,12 @@ struct Damage {
   Error error;
 };
 
+// Undecoded, until a MethodTable is made.
+struct MethodRecord {
+  uint64_t time = 0;
+  ByteReader payload;
+};
+
 // What one pass over the file found.
 struct Contents {
   // In the file's order, which is not that of time. Of two with equal times the later wins.
@@ -64,6 +71,13 @@ struct Contents {
   uint64_t unload_count = 0;
   uint64_t extension_version = 0;  // the highest; 0: the dump has no extensions
   uint64_t line_bias = 0;          // how far its writer puts every line entry past its code
+
+  // What only our agents, and other users of libopagent's extensions, write.
+  std::optional<Vm> vm;
+  std::optional<InterpreterLayout> interpreter;
+  std::vector<MethodRecord> method_records;
+  std::vector<ThreadName> thread_names;  // in the file's order
+  bool not_for_perf = false;             // it lacks what only perf reads
 
   uint64_t last_time = 0;  // the latest of any record, a torn one included
   std::optional<uint64_t> close_time;

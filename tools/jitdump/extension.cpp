@@ -18,22 +18,9 @@ CodeKind to_code_kind(uint64_t number) {
   return number == OP_CODE_INTERPRETER ? CodeKind::kInterpreter : CodeKind::kStub;
 }
 
-uint32_t read_below(ByteReader& payload, uint64_t limit, std::string_view what) {
-  const ByteReader start = payload;
-  const uint64_t number = payload.uleb128();
-  if (number >= limit) start.fail(fmt::format("{} {} is out of range", what, number));
-  return static_cast<uint32_t>(number);
-}
-
-size_t read_count(ByteReader& payload, size_t item_size, std::string_view items) {
-  // A method can bring two strings.
-  const uint64_t count = read_below(payload, 2 * uint64_t{OP_MAX_LINE_COUNT} + 1, "the count");
-  return payload.checked_count(count, item_size, items);
-}
-
 std::vector<InlineStacks::Method> read_methods(ByteReader& payload) {
   std::vector<std::string_view> strings(read_count(payload, 1, "strings"));
-  for (std::string_view& string : strings) string = payload.text(payload.uleb128());
+  for (std::string_view& string : strings) string = read_text(payload);
 
   std::vector<InlineStacks::Method> methods(read_count(payload, 2, "methods"));
   for (InlineStacks::Method& method : methods) {
@@ -75,6 +62,23 @@ std::vector<InlineStacks::Range> read_ranges(ByteReader& payload, size_t frame_c
 
 }  // namespace
 
+uint32_t read_below(ByteReader& payload, uint64_t limit, std::string_view what) {
+  const ByteReader start = payload;
+  const uint64_t number = payload.uleb128();
+  if (number >= limit) start.fail(fmt::format("{} {} is out of range", what, number));
+  return static_cast<uint32_t>(number);
+}
+
+size_t read_count(ByteReader& payload, size_t item_size, std::string_view items) {
+  // A method can bring two strings.
+  const uint64_t count = read_below(payload, 2 * uint64_t{OP_MAX_LINE_COUNT} + 1, "the count");
+  return payload.checked_count(count, item_size, items);
+}
+
+std::string_view read_text(ByteReader& payload) {
+  return payload.text(payload.uleb128());
+}
+
 std::string_view name_of(CodeKind kind) {
   if (kind == CodeKind::kCompiled) return "compiled";
   return kind == CodeKind::kInterpreter ? "interpreter" : "stub";
@@ -94,6 +98,12 @@ std::optional<Extension> read_extension(ByteReader trailer) {
     if (tag == extension::kReportedAt) result.reported_time = payload.uleb128();
     if (tag == extension::kCodeKind) result.kind = to_code_kind(payload.uleb128());
     if (tag == extension::kLoss) result.loss_errno = payload.uleb128();
+    if (tag == extension::kTier) result.tier = read_tier(payload);
+    if (tag == extension::kVm) result.vm = payload;
+    if (tag == extension::kInterpreter) result.interpreter = payload;
+    if (tag == extension::kMethods) result.methods = payload;
+    if (tag == extension::kThreadName) result.thread_name = payload;
+    if (tag == extension::kNotForPerf) result.not_for_perf = true;
   }
   return result;
 }

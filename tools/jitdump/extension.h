@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "tools/base/byte_reader.h"
+#include "tools/jitdump/vm_facts.h"
 
 namespace jitagent::jitdump {
 
@@ -26,7 +27,19 @@ struct Extension {
   std::optional<uint64_t> reported_time;
   std::optional<CodeKind> kind;
   std::optional<uint64_t> loss_errno;
+  std::optional<Tier> tier;
+  // The payloads of the blocks that vm_facts.h and method_table.h decode.
+  std::optional<ByteReader> vm;
+  std::optional<ByteReader> interpreter;
+  std::optional<ByteReader> methods;
+  std::optional<ByteReader> thread_name;
+  bool not_for_perf = false;
 };
+
+// The parts of a payload. Each throws an Error for a value that is out of range.
+uint32_t read_below(ByteReader& payload, uint64_t limit, std::string_view what);
+size_t read_count(ByteReader& payload, size_t item_size, std::string_view items);
+std::string_view read_text(ByteReader& payload);
 
 // Reads a DebugInfo's trailer. Nothing when that is mere padding; an Error when it is damaged.
 std::optional<Extension> read_extension(ByteReader trailer);

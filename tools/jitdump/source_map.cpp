@@ -26,6 +26,28 @@ std::vector<LineRange> to_ranges(const std::vector<LineEntry>& sorted, uint64_t 
   return ranges;
 }
 
+// As libopagent makes them for perf: inlined code without source counts for the line that calls it.
+std::vector<LineRange> innermost_lines(const InlineStacks& stacks, uint64_t size) {
+  std::vector<LineRange> lines;
+  for (const InlineStacks::Range& range : stacks.ranges) {
+    const uint64_t end = std::min<uint64_t>(range.end, size);
+    for (uint32_t index = range.frame; index != InlineStacks::kNoCaller && range.begin < end;
+         index = stacks.frames[index].caller) {
+      const uint32_t line = stacks.frames[index].line;
+      const std::string_view file = stacks.methods[stacks.frames[index].method].file;
+      if (line == 0 || file.empty()) continue;
+      if (!lines.empty() && lines.back().end == range.begin && lines.back().line == line &&
+          lines.back().file == file) {
+        lines.back().end = end;
+      } else {
+        lines.push_back({range.begin, end, file, line, 0});
+      }
+      break;
+    }
+  }
+  return lines;
+}
+
 template <typename Range>
 const Range* find_range(const std::vector<Range>& ranges, uint64_t offset) {
   const auto found = std::partition_point(
@@ -59,10 +81,12 @@ SourceMap::SourceMap(const Dump& dump, const Body& body) : name_(body.name) {
   } catch (const Error& error) {
     damage_ = error;
   }
-  // The first frame has no caller, so it is the function's own.
-  if (!inline_stacks_.frames.empty()) {
-    file_ = inline_stacks_.methods[inline_stacks_.frames.front().method].file;
-  }
+  if (entries.empty() && body.has_lines) lines_ = innermost_lines(inline_stacks_, body.size);
+  if (inline_stacks_.frames.empty()) return;
+  // The first frame has no caller, so it is the function's own. A function with lines from several
+  // files is listed once for each, its own first.
+  const std::string_view own = inline_stacks_.methods[inline_stacks_.frames.front().method].name;
+  file_ = std::ranges::find(inline_stacks_.methods, own, &InlineStacks::Method::name)->file;
 }
 
 const LineRange* SourceMap::line_at(uint64_t offset) const {
