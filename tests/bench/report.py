@@ -2,23 +2,18 @@
 
 import argparse
 import shutil
-import struct
 from collections.abc import Iterable
 from pathlib import Path
 
 import machine
 from measure import Cost, cost_of, print_table, scratch_workspace
-from recordings import add_recording_argument, count_samples, javac_recording
+from recordings import add_recording_argument, count_samples, javac_recording, write_copies
 from reports import Report, build_copy_jit, counts_by_perf, counts_by_us
 from workspace import Workspace
 
 TOP_SYMBOLS = 100
 COPIES = 10
 FUNCTION_COUNTS = (20_000, 200_000)
-
-# Where the pids and tids are in MMAP, COMM, EXIT, FORK, SAMPLE and MMAP2 records.
-_ID_OFFSETS = {1: (8, 12), 3: (8, 12), 4: (8, 12, 16, 20), 7: (8, 12, 16, 20), 9: (16, 20), 10: (8, 12)}
-_PID_STEP = 1 << 22
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -72,32 +67,6 @@ def compare_with_perf(ws: Workspace, runs: int) -> None:
         print_table(["Symbol", "jitagent", "perf"], [[name, our_counts[name], perf_counts[name]] for name in differing])
 
 
-def write_copies(source: Path, target: Path) -> None:
-    """Writes the recording with each process COPIES times, under other pids, so that no stack is shared."""
-    data = source.read_bytes()
-    start, size = struct.unpack_from("QQ", data, 40)
-    records = bytearray(data[start:start + size])
-    id_places: list[int] = []
-    offset = 0
-    while offset < size:
-        kind, _, length = struct.unpack_from("IHH", records, offset)
-        id_places += [(offset + at) // 4 for at in _ID_OFFSETS.get(kind, ())]
-        offset += length
-
-    header, features = bytearray(data[:start]), bytearray(data[start + size:])
-    struct.pack_into("Q", header, 48, size * COPIES)
-    for index in range(int.from_bytes(data[72:104], "little").bit_count()):
-        struct.pack_into("Q", features, 16 * index, struct.unpack_from("Q", features, 16 * index)[0] + size * (COPIES - 1))
-    words = memoryview(records).cast("i")
-    with target.open("wb") as out:
-        out.write(header)
-        for _ in range(COPIES):
-            out.write(records)
-            for place in id_places:
-                words[place] += _PID_STEP
-        out.write(features)
-
-
 def print_growth(what: str, cases: list[tuple[int, Cost]]) -> None:
     first_size, first = cases[0]
     print_table([what, "Time (s)", "Input ratio", "Time ratio"],
@@ -107,7 +76,7 @@ def print_growth(what: str, cases: list[tuple[int, Cost]]) -> None:
 
 def scale_samples(ws: Workspace, runs: int) -> None:
     with scratch_workspace() as scratch:
-        write_copies(ws.path / "perf.data", scratch.path / "perf.data")
+        write_copies(ws.path / "perf.data", scratch.path / "perf.data", COPIES)
         small, large = ((count_samples(each), best_report(each, runs, "--jit-dir", ws.path)) for each in (ws, scratch))
     print_growth("Samples", [small, large])
 

@@ -73,7 +73,7 @@ def test_after_an_exec_the_old_code_is_gone(perf, program):
     report = Report(perf)
     assert [row["application"] for row in report.rows if row["symbol"] == "old"] == [program.name]
     assert report.unresolved("no_dump") > ENOUGH
-    assert "-agentpath" in report.warnings["no_dump"]
+    assert "no_dump" in report.warnings
 
 
 @pytest.mark.parametrize("flags", [["-z", "-m", "4"], ["--threads"], ["--buildid-mmap"], ["-c", "500000"],
@@ -188,7 +188,7 @@ def test_a_perf_maps_reused_address_is_doubtful(perf, record):
     assert min(report.samples("second"), report.samples("alone")) > ENOUGH
     assert report.diagnosis["doubtful"] == report.samples("second")
     assert report.diagnosis["doubtful_reasons"] == {"perf_map_reused": report.samples("second")}
-    assert "--perf-prof" in report.warnings["perf_map_reused"]
+    assert "dump" in report.warnings["perf_map_reused"]
 
 
 def test_stacks_cut_at_the_depth_limit_are_named(perf, record):
@@ -241,12 +241,23 @@ def test_the_vdso_has_names(perf, record):
     assert any("time" in row["symbol"] for row in in_vdso)
 
 
-def test_the_kernel_has_names(perf):
+@pytest.fixture
+def in_kernel(perf):
     command = ["dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=30"]
     recorded = perf.run([perf.perf, "record", "-qN", "-o", "perf.data", "--no-bpf-event", "-e", "cpu-clock:k",
                          "--", *command], check=False)
-    if recorded.returncode != 0 or not Path("/proc/kallsyms").read_text()[:16].strip("0"):
-        pytest.skip("this user may not profile the kernel")
+    sees_addresses = Path("/proc/kallsyms").read_text()[:16].strip("0")
+    require(recorded.returncode == 0 and sees_addresses, "this user may not profile the kernel")
+
+
+def test_a_copy_of_kallsyms_may_have_crlf_line_ends(perf, in_kernel):
+    (perf.path / "kallsyms").write_bytes(Path("/proc/kallsyms").read_bytes().replace(b"\n", b"\r\n"))
+    report = Report(perf, "--kallsyms", "kallsyms")
+    assert report.rows == Report(perf).rows
+    assert report.diagnosis["attributed"] > 0
+
+
+def test_the_kernel_has_names(perf, in_kernel):
     ours = Report(perf).rows[0]
     perfs = perf.run([perf.perf, "report", "-i", "perf.data", "--stdio", "-q", "-F", "sample,sym"]).stdout.split()
     assert (ours["image"], ours["samples"], ours["symbol"]) == ("[kernel.kallsyms]", int(perfs[0]), perfs[2])

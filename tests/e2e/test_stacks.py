@@ -11,97 +11,14 @@ import pytest
 
 import machine
 from agent_support import TOTAL, line_of, lines_in, named_share
+from chain import check_chain, check_tiers, describe
 from exported import exported_samples
 from jitdump import read_dump
 from needs import require, require_jdk, require_program
-from stacks import DWARF, build_chain, chain_flags, reaches_root, recording_of
+from stacks import DWARF, build_chain, chain_flags, reaches_root, read_until, recording_of
 from workspace import Workspace, agent_flag
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="unwinding tables are for x86-64")
-
-# Every frame that may follow each frame of Chain, from the outermost inwards. perf shows all
-# interpreted methods alike; what follows '#' only tells them apart here.
-ADAPTER = "adapter"
-CALL_SITE_STUB = "InlineCacheBuffer"  # up to JDK 21, virtual calls pass through it until the next safepoint
-RUNTIME = "*"  # any stubs and native code, but no more Java
-CALLEES = {
-    "call_stub": ["Interpreter#main"],
-    "Interpreter#main": ["osrLoop"],
-    "osrLoop": ["c2Top"],
-    "c2Top": ["c1StackArguments"],
-    "c1StackArguments": [ADAPTER, "Interpreter#stackArguments"],
-    "Interpreter#stackArguments": [ADAPTER, "c2StackArguments"],
-    "c2StackArguments": [ADAPTER, "Interpreter#outer"],
-    "Interpreter#outer": ["Interpreter#locked"],
-    "Interpreter#locked": [ADAPTER, "c2Locked"],
-    "c2Locked": [CALL_SITE_STUB, "applyAsLong"],
-    "applyAsLong": ["lambda$static$0"],
-    "lambda$static$0": ["c2Leaves", "callNative"],
-    "callNative": ["Java_Chain_callNative"],
-    "Java_Chain_callNative": ["native#jni"],
-    "native#jni": ["call_stub#jni"],
-    "call_stub#jni": [ADAPTER, "c1Callback"],
-    "c1Callback": ["c2Leaves", "c2Catcher"],
-    "c2Leaves": ["c2Dispatch", "c2Copy", "c2Search"],
-    "c2Dispatch": [CALL_SITE_STUB, "itable stub", "area"],
-    "c2Copy": ["arraycopy"],
-    "c2Search": ["indexof"],
-    "c2Catcher": ["c1Passes", RUNTIME],
-    "c1Passes": [ADAPTER, "Interpreter#passes", RUNTIME],
-    "Interpreter#passes": [ADAPTER, "c2Thrower", RUNTIME],
-}
-STUB_NAMES = {"I2C/C2I": ADAPTER, "arraycopy": "arraycopy", "indexof": "indexof", "vtable chunks": "itable stub"}
-
-
-def may_be_java(frame):
-    return frame.generated and bool(re.match(r"\[unknown]$|Interpreter$|\S+ [^ (]+\.[^ (]+\(", frame.symbol))
-
-
-def label(frame):
-    if not frame.generated:
-        return frame.symbol if frame.symbol.startswith("Java_") else "native"
-    if method := re.match(r"\S+ Chain[^(]*\.([^.(]+)\(", frame.symbol):
-        return method[1]
-    return next((name for part, name in STUB_NAMES.items() if part in frame.symbol), frame.symbol)
-
-
-def follow_chain(sample):
-    """The nodes of CALLEES that the stack goes through, or None if any frame is wrong or missing."""
-    frames = sample.stack[::-1]
-    frames = frames[next(i for i, frame in enumerate(frames) if frame.generated) :]
-    path, allowed = [], ["call_stub"]
-    for i, frame in enumerate(frames):
-        name = label(frame)
-        if name == "native" and path[-1:] == ["native#jni"]:
-            continue
-        node = next((node for node in allowed if node.partition("#")[0] == name), None)
-        if node is None:
-            counts_calls = frame.symbol.startswith("InterpreterRuntime::") and frames[i - 1].symbol == "Interpreter"
-            in_runtime = RUNTIME in allowed or counts_calls or name == "SafepointBlob"
-            return path if in_runtime and not any(map(may_be_java, frames[i:])) else None
-        path.append(node)
-        allowed = CALLEES.get(node, [])
-    return path
-
-
-def read_until(process, word):
-    lines = []
-    while (line := process.stdout.readline()) != word + "\n":
-        assert line, "".join(lines[-20:]) + process.stderr.read()
-        lines.append(line)
-    return "".join(lines)
-
-
-def check_tiers(compilations):
-    """Each method's last compilation must be of the kind that its name promises."""
-    last = {}
-    for osr, tier, method, rest in re.findall(r"(%?)[ s!bn]* (\d) +Chain::(\w+)(.*)", compilations):
-        if "made " not in rest and "SKIPPED" not in rest:
-            last[method] = osr + tier
-    promised = {name: "1" if name.startswith("c1") else "4" for name in CALLEES if re.match("c[12]", name)}
-    assert {name: last.get(name) for name in promised} == promised
-    assert last["osrLoop"] == "%4"
-    assert not [method for method in last if method.startswith("interpreted")]
 
 
 @pytest.fixture(scope="session")
@@ -133,23 +50,6 @@ def record_chain(perf, jdk, chain, *flags, attach=False, options="unwind=on"):
     samples = [sample for sample in perf.samples() if sample.thread == "java" and sample.stack]
     assert len(samples) >= 100
     return samples
-
-
-def describe(samples):
-    stacks = collections.Counter(" < ".join(f"{f.symbol[:50]}+{f.address:x}" for f in s.stack[:5]) for s in samples)
-    return "\n".join(f"{count} x {stack}" for stack, count in stacks.most_common(12))
-
-
-def check_chain(samples):
-    complete = [sample for sample in samples if reaches_root(sample)]
-    cut = [sample for sample in samples if not reaches_root(sample)]
-    print(f"{len(complete)} of {len(samples)} stacks reach the root\n{describe(cut)}")
-    paths = [follow_chain(sample) for sample in complete]
-    wrong = [sample for sample, path in zip(complete, paths) if path is None]
-    if wrong:
-        pytest.fail(f"{len(wrong)} stacks have a wrong or missing frame:\n{describe(wrong)}")
-    assert len(complete) >= 0.99 * len(samples)
-    assert {"c1Callback", "c2Catcher", "c2Leaves", ADAPTER} <= {node for path in paths for node in path}
 
 
 def check_both_unwinders(perf, samples_of_perf):

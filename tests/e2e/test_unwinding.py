@@ -6,10 +6,11 @@ import re
 import pytest
 
 import machine
+from chain import follow_chain
 from exported import diagnosis_of, exported_samples
 from needs import require_program
 from stacks import DWARF, reaches_root
-from test_stacks import chain, follow_chain, perf, record_chain  # noqa: F401 (two are fixtures)
+from test_stacks import chain, perf, record_chain  # noqa: F401 (two are fixtures)
 from workspace import agent_flag
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="the programs are for x86-64")

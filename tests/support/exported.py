@@ -26,6 +26,11 @@ def folded_stacks(ws: Workspace, *flags: object) -> collections.Counter[tuple[st
     return stacks_in(ws.run([JITAGENT, "export", "--format", "folded", *flags]).stdout)
 
 
+def first_sample_time(ws: Workspace) -> float:
+    """In seconds of the recording's clock."""
+    return float(ws.run([ws.perf, "script", "-i", "perf.data", "--ns", "-F", "time"]).stdout.partition(":")[0])
+
+
 def exported_samples(ws: Workspace, *flags: object) -> list[Sample]:
     """The samples of perf.data, thread by thread. Their times count from the first."""
     return samples_in(ws.run([JITAGENT, "export", "--format", "firefox", "-o", "-", *flags]).stdout)

@@ -119,11 +119,11 @@ class Workspace:
                 samples[-1].stack.append(Frame(int(frame[1], 16), frame[2], frame[3]))
         return samples
 
-    def javac_arguments(self, jdk: Jdk) -> list[object]:
-        """Unpacks java.util from the JDK's sources, and returns java's arguments to compile it."""
+    def javac_arguments(self, jdk: Jdk, package: str = "java/util") -> list[object]:
+        """Unpacks a package from the JDK's sources, and returns java's arguments to compile it."""
         assert jdk.src_zip, f"{jdk.home} has no src.zip"
         with zipfile.ZipFile(jdk.src_zip) as archive:
-            names = [n for n in archive.namelist() if n.startswith("java.base/java/util/") and n.endswith(".java")]
+            names = [n for n in archive.namelist() if n.startswith(f"java.base/{package}/") and n.endswith(".java")]
             archive.extractall(self.path / "src", names)
         (self.path / "sources.txt").write_text("".join(f"src/{name}\n" for name in names))
         return ["-m", "jdk.compiler/com.sun.tools.javac.Main", "-nowarn", "-Xlint:none", "-proc:none",

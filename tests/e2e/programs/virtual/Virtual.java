@@ -22,17 +22,18 @@ public final class Virtual {
     spin();
   }
 
-  static void repeat(Runnable work) {
-    for (int i = 0; i < 15_000; i++) {
+  static void repeat(int times, Runnable work) {
+    for (int i = 0; i < times; i++) {
       work.run();
     }
   }
 
   public static void main(String[] args) throws Exception {
+    int times = args.length > 0 ? Integer.parseInt(args[0]) : 15_000;
     // By reflection, so that the oldest JDK can compile this.
     ExecutorService threads =
         (ExecutorService) Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null);
-    threads.submit(() -> repeat(Virtual::neverYields)).get();
-    threads.submit(() -> repeat(Virtual::yields)).get();
+    threads.submit(() -> repeat(times, Virtual::neverYields)).get();
+    threads.submit(() -> repeat(times, Virtual::yields)).get();
   }
 }
