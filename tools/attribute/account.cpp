@@ -115,15 +115,11 @@ const Wording& wording_of(Problem problem) {
   return kProblemWordings[static_cast<size_t>(problem)];
 }
 
-void Account::count(const profile::Profile& profile, const runtimes::Runtime& runtime,
-                    const events::Sample& sample, const events::CallChain& chain, Unwound unwound,
-                    const StackFacts& facts) {
+void Account::count(const runtimes::Runtime& runtime, const events::Sample& sample,
+                    const events::CallChain& chain, Unwound unwound, const StackFacts& facts) {
   ++problems[facts.problem];
   ++doubts[facts.doubt];
-  if (facts.problem != Problem::kNone) {
-    const profile::FunctionId leaf = profile.frames[facts.frame].function;
-    ++problems_by_image[{facts.problem, profile.functions[leaf].image}];
-  }
+  if (facts.problem != Problem::kNone) ++problems_by_site[facts.site];
   for (unsigned rest = facts.problems; rest != 0; rest &= rest - 1) {
     ++stacks_with_problems.values[std::countr_zero(rest)];
   }

@@ -41,14 +41,14 @@ struct RuntimeAccount {
 };
 
 struct Account {
-  void count(const profile::Profile& profile, const runtimes::Runtime& runtime,
-             const events::Sample& sample, const events::CallChain& chain, Unwound unwound,
-             const StackFacts& facts);
+  void count(const runtimes::Runtime& runtime, const events::Sample& sample,
+             const events::CallChain& chain, Unwound unwound, const StackFacts& facts);
 
   Counts<Skip, kSkipCount> skipped;
   Counts<Problem, kProblemCount> problems;  // by the innermost frame
   Counts<Problem, kProblemCount> stacks_with_problems;
   Counts<Doubt, kDoubtCount> doubts;
+  std::map<SiteId, uint64_t> problems_by_site;
   // The samples that were taken in each image that has a problem; 0 if only callers are there.
   std::map<std::pair<Problem, profile::ImageId>, uint64_t> problems_by_image;
   std::vector<RuntimeAccount> runtimes;

@@ -41,7 +41,8 @@ void append_code_events(const process::Process& process, profile::ProcessId id,
           is_described_in(std::span(found.dumps).first(rank), residence)) {
         continue;
       }
-      const profile::Frame frame = namer.frame_of(process, dump, residence);
+      const profile::Frame frame = namer.frame_of(
+          {.process = &process, .dumps = &found, .dump = &dump, .residence = &residence});
       CodeEvent event{.time_ns = load_ns,
                       .runtime_addr = residence.begin,
                       .size = residence.end - residence.begin,

@@ -39,19 +39,23 @@ std::string range_name(const Mapping& mapping) {
 
 }  // namespace
 
-FrameNamer::FrameNamer(Interner& interner, Locator& locator, const LoadOptions& options)
-    : interner_(interner), profile_(interner.profile()), locator_(locator), options_(options) {}
+FrameNamer::FrameNamer(Interner& interner, std::string kernel_build_id, const LoadOptions& options)
+    : interner_(interner),
+      profile_(interner.profile()),
+      kernel_build_id_(std::move(kernel_build_id)),
+      options_(options) {}
 
-FrameId FrameNamer::name(const Location& location, const process::Process& process,
-                         uint64_t address, std::vector<FrameId>& inlined) {
+FrameId FrameNamer::name(const NewSite& site, std::vector<FrameId>& inlined) {
+  const Location& location = site.location;
+  const uint64_t address = site.address;
   switch (location.kind) {
     case Location::Kind::kJit:
       if (location.residence != nullptr) return name_generated(location, address, inlined);
-      return intern(nameless_frame(jit_image(*location.process), Category::kUnknown));
+      return intern(nameless_frame(jit_image(location), Category::kUnknown));
     case Location::Kind::kPerfMap:
       return intern(perf_map_frame(location, address));
     case Location::Kind::kNative:
-      return intern(native_frame(location, process, address));
+      return intern(native_frame(location, address));
     case Location::Kind::kKernel:
       return intern(kernel_frame(location, address));
     case Location::Kind::kAnonymous:
@@ -69,7 +73,7 @@ FrameId FrameNamer::on_thread(FrameId frame, ThreadRole role) {
   return interner_.frame(changed);
 }
 
-FrameId FrameNamer::marker(std::string_view name) {
+FrameId FrameNamer::placeholder(std::string_view name) {
   const ImageId image = image_elsewhere(Problem::kUnmapped, 0);
   return intern({.function = interner_.function(std::string(name), image)});
 }
@@ -110,9 +114,10 @@ FileId FrameNamer::file_of(std::string_view path) {
   return entry->second;
 }
 
-Frame FrameNamer::frame_of(const process::Process& process, jit_code::TimedDump& dump,
-                           const jit_code::Residence& residence) {
-  const ImageId image = jit_image(process);
+Frame FrameNamer::frame_of(const Location& location) {
+  jit_code::TimedDump& dump = *location.dump;
+  const jit_code::Residence& residence = *location.residence;
+  const ImageId image = jit_image(location);
   auto [entry, is_new] = bodies_.try_emplace({&residence, image});
   if (!is_new) return entry->second;
   const jitdump::Body& body = dump.body_of(residence);
@@ -128,7 +133,7 @@ FrameId FrameNamer::name_generated(const Location& location, uint64_t address,
                                    std::vector<FrameId>& inlined) {
   const jit_code::Residence& residence = *location.residence;
   const uint64_t offset = address - residence.begin;
-  Frame frame = frame_of(*location.process, *location.dump, residence);
+  Frame frame = frame_of(location);
   place_in_jit_image(frame, &residence, residence.end - residence.begin, offset);
 
   const jitdump::SourceMap& source = location.dump->source_of(residence);
@@ -152,8 +157,7 @@ FrameId FrameNamer::name_generated(const Location& location, uint64_t address,
   return outermost;
 }
 
-Frame FrameNamer::native_frame(const Location& location, const process::Process& process,
-                               uint64_t address) {
+Frame FrameNamer::native_frame(const Location& location, uint64_t address) {
   const ImageId image = mapped_image(location);
   const bool injected = profile_.images[image].kind == ImageKind::kJit;
   const Category category = injected ? Category::kCompiled : Category::kNative;
@@ -170,7 +174,7 @@ Frame FrameNamer::native_frame(const Location& location, const process::Process&
   const uint64_t offset = *location.elf_addr - symbol.address;
   Frame frame{.category = category};
   if (injected) {
-    frame.function = generated_function(symbol.name, image, locator_.runtime_of(process));
+    frame.function = generated_function(symbol.name, image, *location.dumps->runtime);
     place_in_jit_image(frame, symbol.name.data(), symbol.size, offset);
   } else {
     frame.function = native_function(symbol.name, image);
@@ -190,11 +194,10 @@ Frame FrameNamer::native_frame(const Location& location, const process::Process&
 Frame FrameNamer::kernel_frame(const Location& location, uint64_t address) {
   const Mapping* mapping = location.mapping;
   const bool module = mapping != nullptr && !mapping->path.starts_with(process::kKernelName);
-  const ImageId image =
-      interner_.image(module ? Image{ImageKind::kKernel, std::string(base_name(mapping->path)),
-                                     mapping->path, mapping->build_id}
-                             : Image{ImageKind::kKernel, std::string(process::kKernelName), "",
-                                     locator_.kernel().build_id});
+  const ImageId image = interner_.image(
+      module ? Image{ImageKind::kKernel, std::string(base_name(mapping->path)), mapping->path,
+                     mapping->build_id}
+             : Image{ImageKind::kKernel, std::string(process::kKernelName), "", kernel_build_id_});
   if (!location.symbol) return nameless_frame(image, Category::kKernel);
   const symbols::Symbol& symbol = *location.symbol;
   Frame frame{.function = native_function(symbol.name, image), .category = Category::kKernel};
@@ -209,9 +212,8 @@ Frame FrameNamer::perf_map_frame(const Location& location, uint64_t address) {
   const std::string& path = location.perf_map->path;
   const ImageId image = interner_.image({ImageKind::kJit, std::string(base_name(path)), path, ""});
   const symbols::Symbol& symbol = *location.symbol;
-  Frame frame{
-      .function = generated_function(symbol.name, image, locator_.runtime_of(*location.process)),
-      .category = Category::kCompiled};
+  Frame frame{.function = generated_function(symbol.name, image, *location.dumps->runtime),
+              .category = Category::kCompiled};
   place_in_jit_image(frame, symbol.name.data(), symbol.size, address - symbol.address);
   return frame;
 }
@@ -233,10 +235,11 @@ ImageId FrameNamer::image_elsewhere(Problem problem, uint64_t address) {
   return image;
 }
 
-ImageId FrameNamer::jit_image(const process::Process& process) {
+ImageId FrameNamer::jit_image(const Location& location) {
+  const process::Process& process = *location.process;
   auto [entry, is_new] = images_.try_emplace({&process, ImageId::kNone});
   if (is_new) {
-    const std::string& path = locator_.dumps_of(process).dumps.front()->dump().path();
+    const std::string& path = location.dumps->dumps.front()->dump().path();
     entry.value() = interner_.image({ImageKind::kJit, fmt::format("{}.jo", process.pid), path, ""});
   }
   return entry->second;

@@ -4,31 +4,29 @@
 #include <cstdint>
 #include <vector>
 
-#include "tools/attribute/locator.h"
+#include "tools/attribute/sites.h"
 #include "tools/profile/interner.h"
 
 namespace jitagent::attribute {
 
 class FrameNamer {
  public:
-  FrameNamer(profile::Interner& interner, Locator& locator, const LoadOptions& options);
+  FrameNamer(profile::Interner& interner, std::string kernel_build_id, const LoadOptions& options);
 
-  // Gives the machine frame at an address of `process`, and appends the frames inlined there,
+  // Gives the machine frame of a site, and appends the frames inlined there,
   // outermost first.
-  profile::FrameId name(const Location& location, const process::Process& process, uint64_t address,
-                        std::vector<profile::FrameId>& inlined);
+  profile::FrameId name(const NewSite& site, std::vector<profile::FrameId>& inlined);
   // The same frame on a thread of another role than the application's.
   profile::FrameId on_thread(profile::FrameId frame, profile::ThreadRole role);
   // A frame that stands for no code, such as kMissingCaller.
-  profile::FrameId marker(std::string_view name);
+  profile::FrameId placeholder(std::string_view name);
 
   profile::ImageId image_of(profile::FrameId frame) const {
     return profile_.functions[profile_.frames[frame].function].image;
   }
 
   // A frame for a whole body, with no place in it.
-  profile::Frame frame_of(const process::Process& process, jit_code::TimedDump& dump,
-                          const jit_code::Residence& residence);
+  profile::Frame frame_of(const Location& location);
 
   // Call once, at the end: it completes the name of the hypervisor bucket.
   void finish();
@@ -45,13 +43,12 @@ class FrameNamer {
   profile::FileId file_of(std::string_view path);
   profile::FrameId name_generated(const Location& location, uint64_t address,
                                   std::vector<profile::FrameId>& inlined);
-  profile::Frame native_frame(const Location& location, const process::Process& process,
-                              uint64_t address);
+  profile::Frame native_frame(const Location& location, uint64_t address);
   profile::Frame kernel_frame(const Location& location, uint64_t address);
   profile::Frame perf_map_frame(const Location& location, uint64_t address);
   profile::Frame nameless_frame(profile::ImageId image, profile::Category category);
   profile::ImageId image_elsewhere(Problem problem, uint64_t address);
-  profile::ImageId jit_image(const process::Process& process);
+  profile::ImageId jit_image(const Location& location);
   profile::ImageId mapped_image(const Location& location);
   void place_in_symbol(profile::Frame& frame, uint64_t symbol_address, uint64_t size,
                        uint64_t offset);
@@ -60,7 +57,7 @@ class FrameNamer {
 
   profile::Interner& interner_;
   profile::Profile& profile_;
-  Locator& locator_;
+  std::string kernel_build_id_;
   const LoadOptions& options_;
   ByCode<profile::ImageId> images_;  // by process or mapping
   ByCode<profile::Frame> bodies_;

@@ -91,10 +91,12 @@ class Attribution : public events::Visitor {
         locator_(model_, recording_, survey.last_ns, options),
         roster_(profile, locator_, options),
         interner_(profile),
-        namer_(interner_, locator_, options),
-        sites_(locator_, namer_, machine_of(recording_)),
+        namer_(interner_, locator_.kernel().build_id, options),
+        tree_(namer_, profile),
+        sites_(locator_, machine_of(recording_)),
         user_stacks_(sites_, machine_of(recording_)),
-        stacks_(sites_, namer_, interner_),
+        // libdw is not thread-safe, and would give lines on one thread and rules on the other.
+        stacks_(sites_, tree_, /*concurrent=*/!options.native_lines),
         progress_("Attributing samples", source.size()) {
     profile.samples.reserve(survey.sample_count);
     std::vector<Locator::Preview> previews;
@@ -118,7 +120,8 @@ class Attribution : public events::Visitor {
   }
 
   void finish(const events::PassSummary& summary) {
-    const std::vector<profile::StackId> stacks = stacks_.finish();
+    stacks_.finish();
+    const std::vector<profile::StackId>& stacks = tree_.stacks();
     for (size_t i = 0; i < stacks.size(); ++i) profile_.samples[i].stack = stacks[i];
     if (profile_.samples.empty()) refuse_empty_selection();
     for (const auto& [index, entry] : roster_.processes()) {
@@ -127,7 +130,9 @@ class Attribution : public events::Visitor {
                          profile_);
     }
     namer_.finish();
-    for (const auto& problem : sites_.problems()) account_.problems_by_image.try_emplace(problem);
+    for (const auto& [site, problem] : tree_.problems()) {
+      account_.problems_by_image[problem] += account_.problems_by_site[site];
+    }
     profile_.diagnosis = diagnose({account_, profile_, recording_, summary, locator_, options_,
                                    Cures(recording_, options_), survey_.first_ns});
     roster_.finish();
@@ -145,7 +150,7 @@ class Attribution : public events::Visitor {
                                 : Unwound::kNotTried;
     const StackFacts facts =
         stacks_.add(thread, profile_.threads[admission.id].role, sample.time_ns, chain_.entries);
-    account_.count(profile_, *admission.runtime, sample, chain_, unwound, facts);
+    account_.count(*admission.runtime, sample, chain_, unwound, facts);
 
     const profile::EventId event = filter_.event_of(sample);
     profile_.samples.push_back({.time_ns = sample.time_ns,
@@ -184,6 +189,7 @@ class Attribution : public events::Visitor {
   Roster roster_;
   profile::Interner interner_;
   FrameNamer namer_;
+  TreeGrower tree_;
   Sites sites_;
   UserStacks user_stacks_;
   StackBuilder stacks_;
@@ -218,10 +224,20 @@ void allow_many_open_files() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+// Samples come in long runs that are in order, each of which overlaps only the last few before it.
 template <typename Row>
 void sort_by_time(std::vector<Row>& rows) {
-  std::stable_sort(rows.begin(), rows.end(),
-                   [](const Row& a, const Row& b) { return a.time_ns < b.time_ns; });
+  const auto earlier = [](const Row& a, const Row& b) { return a.time_ns < b.time_ns; };
+  auto effort = static_cast<ptrdiff_t>(8 * rows.size());
+  auto sorted_end = rows.begin();
+  while (sorted_end != rows.end() && effort >= 0) {
+    const auto run_end = std::is_sorted_until(sorted_end, rows.end(), earlier);
+    const auto overlap = std::upper_bound(rows.begin(), sorted_end, *sorted_end, earlier);
+    std::inplace_merge(overlap, sorted_end, run_end, earlier);
+    effort -= run_end - overlap;
+    sorted_end = run_end;
+  }
+  if (sorted_end != rows.end()) std::stable_sort(rows.begin(), rows.end(), earlier);
 }
 
 }  // namespace

@@ -83,7 +83,9 @@ Location Locator::locate(const Process& process, CpuMode mode, uint64_t address,
     case CpuMode::kGuestUser:
       return nameless(Location::Kind::kElsewhere, Problem::kGuest);
     default:
-      return locate_user(process, address, time_ns, validity);
+      Location location = locate_user(process, address, time_ns, validity);
+      location.dumps = &dumps_of(location.process != nullptr ? *location.process : process);
+      return location;
   }
 }
 

@@ -56,13 +56,14 @@ struct Location {
   Doubt doubt = Doubt::kNone;
   // The writer of the dump or map, which for inherited code is an ancestor.
   const process::Process* process = nullptr;
+  const jit_code::ProcessDumps* dumps = nullptr;  // that process's, or else the sampled one's
   jit_code::TimedDump* dump = nullptr;
   const jit_code::Residence* residence = nullptr;
   const jit_code::PerfMap* perf_map = nullptr;
   const events::Mapping* mapping = nullptr;
   symbols::NativeImage* image = nullptr;
-  std::optional<uint64_t> elf_addr;
-  std::optional<symbols::Symbol> symbol;
+  std::optional<uint64_t> elf_addr{};
+  std::optional<symbols::Symbol> symbol{};
 };
 
 // Opens dumps and binaries when an address first needs them. Pointers in a Location live as long as

@@ -3,8 +3,6 @@
 namespace jitagent::attribute {
 namespace {
 
-static_assert(std::is_standard_layout_v<Site> && offsetof(Site, code) == 0);
-
 unwind::CodeAddress code_at(const Location& location, uint64_t runtime_addr) {
   if (location.residence != nullptr) {
     return {.dump = &location.dump->dump(),
@@ -18,37 +16,43 @@ unwind::CodeAddress code_at(const Location& location, uint64_t runtime_addr) {
 
 }  // namespace
 
-Site& Sites::add(Space& space, const process::Process& process, events::CpuMode mode,
-                 uint64_t address, uint64_t time_ns) {
-  Site& site = space.sites.emplace_back();
-  const Location location = locator_.locate(process, mode, address, time_ns, site.validity);
-  site.other_time = std::exchange(space.newest_by_address[address], &site);
-  site.code = code_at(location, address);
-  site.kind = location.kind;
-  site.problem = location.problem;
-  site.doubt = location.doubt;
-  site.first_inlined = inlined_frames_.size();
-  site.frame_by_role.fill(profile::FrameId::kNone);
-  site.frame_by_role[0] = namer_.name(location, process, address, inlined_frames_);
-  site.inlined_count = inlined_frames_.size() - site.first_inlined;
-  if (site.problem != Problem::kNone) {
-    problems_.emplace(site.problem, namer_.image_of(site.frame_by_role[0]));
+void Sites::replace(Site& site, const process::Process& process, const events::ChainEntry& entry,
+                    uint64_t time_ns) {
+  if (!site.is_empty()) {
+    // Samples are only roughly in the order of time, so the newest are the likeliest.
+    const std::pair key(table_index(process, entry.mode, entry.interrupted), entry.address);
+    const auto [first, last] = at_other_times_.equal_range(key);
+    for (auto other = last; other != first;) {
+      if ((--other)->second.validity.contains(time_ns)) return std::swap(site, other->second);
+    }
+    at_other_times_.emplace_hint(last, key, site);
   }
-  return site;
+  process::Validity validity;
+  const Location location = locator_.locate(process, entry.mode, entry.address, time_ns, validity);
+  site = {.address = entry.address,
+          .validity = validity,
+          .id = announce({location, entry.address}, code_at(location, entry.address)),
+          .kind = location.kind,
+          .problem = location.problem,
+          .doubt = location.doubt};
 }
 
-unwind::FramePointer Sites::frame_pointer_at(Site& site, bool interrupted) const {
-  std::optional<unwind::FramePointer>& known = site.frame_pointer[interrupted];
-  if (!known) {
-    known = machine_ != nullptr ? find_frame_pointer(site.code, interrupted, *machine_)
-                                : unwind::FramePointer::kUnknown;
-  }
-  return *known;
+SiteId Sites::announce(const NewSite& site, const unwind::CodeAddress& code) {
+  new_sites_.push_back(site);
+  code_.push_back(code);
+  return static_cast<SiteId>(code_.size() - 1);
+}
+
+void Sites::take_new(std::vector<NewSite>& sites) {
+  sites.clear();
+  sites.swap(new_sites_);
 }
 
 void Sites::forget(const process::Process& process) {
-  if (kSharedSpaces + process.index < spaces_.size())
-    spaces_[kSharedSpaces + process.index].reset();
+  for (const bool interrupted : {false, true}) {
+    const size_t index = table_index(process, events::CpuMode::kUser, interrupted);
+    if (index < tables_.size()) tables_[index].reset();
+  }
 }
 
 }  // namespace jitagent::attribute

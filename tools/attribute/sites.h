@@ -1,97 +1,106 @@
-// Remembers what each address turned out to be, so that it is located and named once, whether the
-// unwinder or the stack builder asks first.
+// Remembers what each address turned out to be, so that it is located once, whether the unwinder
+// or the stack builder asks first.
 #pragma once
 
-#include <array>
 #include <deque>
+#include <map>
 #include <memory>
-#include <set>
-#include <span>
 #include <vector>
 
-#include "tools/attribute/frame_namer.h"
+#include "tools/attribute/locator.h"
+#include "tools/attribute/probing_table.h"
 #include "tools/events/call_chain.h"
-#include "tools/unwind/code_address.h"
+#include "tools/profile/interner.h"
+#include "tools/unwind/frame_pointers.h"
 
 namespace jitagent::attribute {
 
+// Counts from 0 in the order in which sites are found.
+enum class SiteId : uint32_t { kNone = UINT32_MAX };
+
 // An address in one process, for as long as the same code is there.
-struct Site {
+struct alignas(32) Site {
   bool is_generated() const {
     return kind == Location::Kind::kJit || kind == Location::Kind::kPerfMap;
   }
+  bool is_empty() const { return id == SiteId::kNone; }
+  uint64_t hash() const { return profile::mix(0, address); }
 
-  unwind::CodeAddress code;  // first, so that Sites::of() can find the rest
+  uint64_t address = 0;
   process::Validity validity;
-  Site* other_time = nullptr;
-  // Its machine frame as the threads of each role show it, and then its inlined frames.
-  std::array<profile::FrameId, runtimes::kThreadRoleCount> frame_by_role{};
-  uint32_t first_inlined = 0;
-  uint16_t inlined_count = 0;
+  SiteId id = SiteId::kNone;
   Location::Kind kind{};
   Problem problem{};
   Doubt doubt{};
-  std::array<std::optional<unwind::FramePointer>, 2> frame_pointer{};  // by `interrupted`
+  unwind::FramePointer frame_pointer = unwind::FramePointer::kNotAsked;
+};
+
+// All that is needed to name a site.
+struct NewSite {
+  Location location;
+  uint64_t address = 0;
+  uint64_t context = 0;  // as in unwind::MachineFrame
 };
 
 class Sites {
  public:
   // `machine` is null for an architecture that we do not know.
-  Sites(Locator& locator, FrameNamer& namer, const unwind::Machine* machine)
-      : locator_(locator), namer_(namer), machine_(machine) {}
+  Sites(Locator& locator, const unwind::Machine* machine)
+      : locator_(locator), frame_pointers_(machine) {}
 
-  Site& at(const process::Process& process, events::CpuMode mode, uint64_t address,
-           uint64_t time_ns) {
-    Space& space = space_of(process, mode);
-    const auto known = space.newest_by_address.find(address);
-    Site* site = known == space.newest_by_address.end() ? nullptr : known->second;
-    while (site != nullptr && !site->validity.contains(time_ns)) site = site->other_time;
-    return site != nullptr ? *site : add(space, process, mode, address, time_ns);
+  // The result lives until the next call.
+  Site& at(const process::Process& process, const events::ChainEntry& entry, uint64_t time_ns) {
+    const uint64_t address = entry.address;
+    Site& site = table_of(process, entry).find(profile::mix(0, address), [&](const Site& other) {
+      return other.address == address;
+    });
+    if (site.is_empty() || !site.validity.contains(time_ns)) replace(site, process, entry, time_ns);
+    return site;
   }
-  static Site& of(unwind::CodeAddress& code) { return reinterpret_cast<Site&>(code); }
-
-  profile::FrameId frame_of(Site& site, profile::ThreadRole role) {
-    profile::FrameId& frame = site.frame_by_role[static_cast<size_t>(role)];
-    if (frame == profile::FrameId::kNone) frame = namer_.on_thread(site.frame_by_role[0], role);
-    return frame;
+  void prefetch(const process::Process& process, const events::ChainEntry& entry) {
+    __builtin_prefetch(&table_of(process, entry).first_slot(profile::mix(0, entry.address)));
   }
-  std::span<const profile::FrameId> inlined_frames_of(const Site& site) const {
-    return std::span(inlined_frames_).subspan(site.first_inlined, site.inlined_count);
+  unwind::CodeAddress& code_of(const Site& site) { return code_[profile::index_of(site.id)]; }
+
+  unwind::FramePointer frame_pointer_at(Site& site, bool interrupted) {
+    if (site.frame_pointer == unwind::FramePointer::kNotAsked) {
+      site.frame_pointer = frame_pointers_.at(code_of(site), interrupted);
+    }
+    return site.frame_pointer;
   }
-  unwind::FramePointer frame_pointer_at(Site& site, bool interrupted) const;
 
-  // The images in which any frame had a problem.
-  const std::set<std::pair<Problem, profile::ImageId>>& problems() const { return problems_; }
-
+  // Hands over the sites that were found since the last call, in the order of their ids.
+  void take_new(std::vector<NewSite>& sites);
   // Frees the sites of a process that has no more samples.
   void forget(const process::Process& process);
 
  private:
-  struct Space {
-    profile::FastMap<uint64_t, Site*> newest_by_address;
-    std::deque<Site> sites;
-  };
-
-  // The kernel, the hypervisor and guests look the same from every process.
-  Space& space_of(const process::Process& process, events::CpuMode mode) {
+  // Calls are far fewer than sampled instructions and are asked for far more often, so they have a
+  // table of their own. The kernel, the hypervisor and guests look the same from every process.
+  static size_t table_index(const process::Process& process, events::CpuMode mode,
+                            bool interrupted) {
     const bool is_user = mode == events::CpuMode::kUser || mode == events::CpuMode::kUnknown ||
                          mode > events::CpuMode::kGuestUser;
-    const size_t index = is_user ? kSharedSpaces + process.index : static_cast<size_t>(mode);
-    if (index >= spaces_.size()) spaces_.resize(index + 1);
-    if (!spaces_[index]) spaces_[index] = std::make_unique<Space>();
-    return *spaces_[index];
+    return 2 * (is_user ? kSharedSpaces + process.index : static_cast<size_t>(mode)) + interrupted;
   }
-  Site& add(Space& space, const process::Process& process, events::CpuMode mode, uint64_t address,
-            uint64_t time_ns);
+  ProbingTable<Site>& table_of(const process::Process& process, const events::ChainEntry& entry) {
+    const size_t index = table_index(process, entry.mode, entry.interrupted);
+    if (index >= tables_.size()) tables_.resize(index + 1);
+    if (!tables_[index]) tables_[index] = std::make_unique<ProbingTable<Site>>();
+    return *tables_[index];
+  }
+  void replace(Site& site, const process::Process& process, const events::ChainEntry& entry,
+               uint64_t time_ns);
+  SiteId announce(const NewSite& site, const unwind::CodeAddress& code);
 
   static constexpr size_t kSharedSpaces = static_cast<size_t>(events::CpuMode::kGuestUser) + 1;
 
   Locator& locator_;
-  FrameNamer& namer_;
-  const unwind::Machine* machine_;
-  std::vector<std::unique_ptr<Space>> spaces_;
-  std::vector<profile::FrameId> inlined_frames_;
-  std::set<std::pair<Problem, profile::ImageId>> problems_;
+  unwind::FramePointers frame_pointers_;
+  std::vector<std::unique_ptr<ProbingTable<Site>>> tables_;  // each address as last asked for
+  std::multimap<std::pair<size_t, uint64_t>, Site> at_other_times_;  // by table and address
+  std::deque<unwind::CodeAddress> code_;                             // by id
+  std::vector<NewSite> new_sites_;
 };
 
 }  // namespace jitagent::attribute

@@ -6,11 +6,10 @@ namespace jitagent::attribute {
 namespace {
 
 using events::ChainEntry;
-using profile::FrameId;
-using profile::StackId;
 using unwind::FramePointer;
 
-constexpr size_t kBatchSize = size_t{128} * 1024;
+// Small enough that the second thread starts early and ends soon after the first.
+constexpr size_t kSamplesPerBatch = 2048;
 
 Rooting extended(Rooting rooting, const Site& site) {
   if (rooting == Rooting::kNative && site.is_generated()) return Rooting::kGeneratedBelowNative;
@@ -30,8 +29,9 @@ size_t repeats_of_root(std::span<const ChainEntry> innermost_first) {
 StackFacts StackBuilder::add(const process::Thread& thread, profile::ThreadRole role,
                              uint64_t time_ns, std::span<const ChainEntry> innermost_first) {
   const auto site_of = [&](const ChainEntry& entry) -> Site& {
-    return sites_.at(*thread.process, entry.mode, entry.address, time_ns);
+    return sites_.at(*thread.process, entry, time_ns);
   };
+  sites_.prefetch(*thread.process, innermost_first[0]);
   // In code without frame pointers the register may lead to a word that points to itself. The
   // kernel then reports the word beside it up to its limit of depth.
   const size_t repeats = repeats_of_root(innermost_first);
@@ -49,31 +49,26 @@ StackFacts StackBuilder::add(const process::Thread& thread, profile::ThreadRole 
   // A level's validity lies within its caller's.
   while (shared > 0 && !levels[shared - 1].validity.contains(time_ns)) --shared;
   levels.resize(count);
-
-  // In a loop of their own, the look-ups wait for memory together.
-  new_sites_.clear();
-  for (size_t depth = shared; depth < count; ++depth)
-    new_sites_.push_back(&site_of(entry_at(depth)));
+  for (size_t depth = shared; depth + 1 < count; ++depth) {
+    sites_.prefetch(*thread.process, entry_at(depth));
+  }
 
   static constexpr Level kRoot;
   for (size_t depth = shared; depth < count; ++depth) {
-    levels[depth].entry = entry_at(depth);
-    append_frames(depth == 0 ? kRoot : levels[depth - 1], *new_sites_[depth - shared], role,
-                  levels[depth]);
+    Level& level = levels[depth];
+    level.entry = entry_at(depth);
+    add_level(depth == 0 ? kRoot : levels[depth - 1], site_of(level.entry), level);
   }
-  const uint32_t kept = shared == 0 ? 0 : levels[shared - 1].depth;
-  filling_.changes.push_back({thread.index, kept, levels.back().depth - kept});
-  if (filling_.frames.size() + filling_.changes.size() >= kBatchSize) hand_over();
+  filling_.changes.push_back(
+      {thread.index, static_cast<uint32_t>(shared), static_cast<uint32_t>(count - shared), role});
+  if (filling_.changes.size() == kSamplesPerBatch) hand_over();
 
-  StackFacts facts = levels.back().facts;
+  StackFacts facts = levels[count - 1].facts;
   facts.looped = looped;
   return facts;
 }
 
-void StackBuilder::append_frames(const Level& caller, Site& site, profile::ThreadRole role,
-                                 Level& level) {
-  std::vector<FrameId>& frames = filling_.frames;
-  const size_t size_before = frames.size();
+void StackBuilder::add_level(const Level& caller, Site& site, Level& level) {
   level.validity = caller.validity.overlap_with(site.validity);
   level.is_code = site.kind != Location::Kind::kElsewhere;
   StackFacts& facts = level.facts = caller.facts;
@@ -84,51 +79,29 @@ void StackBuilder::append_frames(const Level& caller, Site& site, profile::Threa
 
   // Where a function has not set the frame pointer, the chain goes on with some caller's caller.
   // A native function with nothing above it is just the thread's first.
-  if (level.entry.follows_frame_pointer && (caller.is_code || site.is_generated())) {
-    const FramePointer state = sites_.frame_pointer_at(site, level.entry.interrupted);
-    if (state == FramePointer::kNotSet || state == FramePointer::kNotKept) {
-      if (missing_caller_ == FrameId::kNone)
-        missing_caller_ = namer_.marker(profile::kMissingCaller);
-      frames.push_back(missing_caller_);
-      facts.lacks_caller = true;
-      facts.lacks_frame_pointers |= state == FramePointer::kNotKept;
-    }
-  }
-  if (level.entry.label != 0) {
-    frames.push_back(facts.frame = FrameId{level.entry.label - 1});
-  } else {
-    frames.push_back(facts.frame = sites_.frame_of(site, role));
-    for (const FrameId inlined : sites_.inlined_frames_of(site)) frames.push_back(inlined);
-  }
-  level.depth = caller.depth + (frames.size() - size_before);
+  const bool asked = level.entry.follows_frame_pointer && (caller.is_code || site.is_generated());
+  const FramePointer state =
+      asked ? sites_.frame_pointer_at(site, level.entry.interrupted) : FramePointer::kNotAsked;
+  const bool lacks_caller = state == FramePointer::kNotSet || state == FramePointer::kNotKept;
+  facts.lacks_caller |= lacks_caller;
+  facts.lacks_frame_pointers |= state == FramePointer::kNotKept;
+  facts.site = level.entry.label != 0 ? SiteId{level.entry.label - 1} : site.id;
+  filling_.steps.push_back({facts.site, lacks_caller});
 }
 
 void StackBuilder::hand_over() {
   if (growing_.valid()) growing_.get();
   std::swap(filling_, handed_over_);
+  sites_.take_new(handed_over_.new_sites);
   filling_.changes.clear();
-  filling_.frames.clear();
-  growing_ = in_background([this] { grow_tree(handed_over_); });
+  filling_.steps.clear();
+  const auto grow = [this] { tree_.grow(handed_over_); };
+  growing_ = concurrent_ ? in_background(grow) : std::async(std::launch::deferred, grow);
 }
 
-void StackBuilder::grow_tree(const Batch& batch) {
-  const FrameId* frame = batch.frames.data();
-  for (const auto& [thread, kept, added] : batch.changes) {
-    if (thread >= last_stacks_.size()) last_stacks_.resize(thread + 1);
-    std::vector<StackId>& path = last_stacks_[thread];
-    path.resize(kept + added);
-    StackId stack = kept == 0 ? StackId::kNone : path[kept - 1];
-    for (size_t depth = kept; depth < path.size(); ++depth) {
-      path[depth] = stack = interner_.stack(stack, *frame++);
-    }
-    stacks_.push_back(stack);
-  }
-}
-
-std::vector<StackId> StackBuilder::finish() {
+void StackBuilder::finish() {
   hand_over();
   growing_.get();
-  return std::move(stacks_);
 }
 
 }  // namespace jitagent::attribute

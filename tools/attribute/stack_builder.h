@@ -1,5 +1,5 @@
-// Turns call chains into the profile's stacks. Most of a load's time goes here, so it starts from
-// what a chain shares with its thread's last one, and leaves the tree of stacks to a second thread.
+// Turns call chains into stacks of sites. It starts from what a chain shares with its thread's last
+// one, and leaves the naming to a second thread.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "tools/attribute/sites.h"
+#include "tools/attribute/tree_grower.h"
 
 namespace jitagent::attribute {
 
@@ -24,20 +24,21 @@ struct StackFacts {
   // Of the innermost frame.
   Problem problem = Problem::kNone;
   Doubt doubt = Doubt::kNone;
-  profile::FrameId frame = profile::FrameId::kNone;
+  SiteId site = SiteId::kNone;
 };
 
 class StackBuilder {
  public:
-  StackBuilder(Sites& sites, FrameNamer& namer, profile::Interner& interner)
-      : sites_(sites), namer_(namer), interner_(interner) {}
+  // Without `concurrent`, all happens on the calling thread.
+  StackBuilder(Sites& sites, TreeGrower& tree, bool concurrent)
+      : sites_(sites), tree_(tree), concurrent_(concurrent) {}
 
-  // A ChainEntry's label is 1 more than the FrameId that takes the place of its address's frames.
+  // A ChainEntry's label is 1 more than the SiteId that takes the place of its address's.
   StackFacts add(const process::Thread& thread, profile::ThreadRole role, uint64_t time_ns,
                  std::span<const events::ChainEntry> innermost_first);
 
-  // The stack of each add(), in order. The profile's table of stacks is complete only after this.
-  std::vector<profile::StackId> finish();
+  // Until this returns, the tree, its namer and the tables that they fill are the second thread's.
+  void finish();
 
  private:
   // The stack from the root up to and including one machine frame.
@@ -45,37 +46,18 @@ class StackBuilder {
     events::ChainEntry entry;
     process::Validity validity;
     StackFacts facts;
-    uint32_t depth = 0;  // in the profile's frames
     bool is_code = false;
   };
 
-  // Each stack is its thread's last one, cut to `kept` frames, plus `added` of `frames`.
-  struct Batch {
-    struct Change {
-      uint32_t thread;
-      uint32_t kept;
-      uint32_t added;
-    };
-    std::vector<Change> changes;
-    std::vector<profile::FrameId> frames;
-  };
-
-  void append_frames(const Level& caller, Site& site, profile::ThreadRole role, Level& level);
+  void add_level(const Level& caller, Site& site, Level& level);
   void hand_over();
-  void grow_tree(const Batch& batch);
 
   Sites& sites_;
-  FrameNamer& namer_;
-  profile::Interner& interner_;
+  TreeGrower& tree_;
+  const bool concurrent_;
   std::vector<std::vector<Level>> last_levels_;  // by thread
-  std::vector<Site*> new_sites_;
-  profile::FrameId missing_caller_ = profile::FrameId::kNone;
-  Batch filling_;
-
-  // The second thread's, while `growing_` is pending.
-  alignas(64) Batch handed_over_;
-  std::vector<std::vector<profile::StackId>> last_stacks_;  // by thread
-  std::vector<profile::StackId> stacks_;
+  StackBatch filling_;
+  alignas(64) StackBatch handed_over_;
   std::future<void> growing_;  // last, so that it is waited for before the rest goes
 };
 

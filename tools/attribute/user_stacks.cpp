@@ -51,7 +51,7 @@ Unwound UserStacks::complete(const events::Sample& sample, const process::Proces
 void UserStacks::supply_skipped_callers(const events::Sample& sample, events::CallChain& chain) {
   const auto leaf = std::ranges::find(chain.entries, CpuMode::kUser, &events::ChainEntry::mode);
   if (leaf == chain.entries.end()) return;
-  Site& site = sites_.at(*process_, CpuMode::kUser, leaf->address, time_ns_);
+  Site& site = sites_.at(*process_, *leaf, time_ns_);
   if (sites_.frame_pointer_at(site, true) == unwind::FramePointer::kSet) return;
   unwinder_->unwind(sample, leaf->address, *this, frames_);
   frames_.resize(frames_until_chain_holds());
@@ -67,8 +67,10 @@ size_t UserStacks::frames_until_chain_holds() {
     // A native function that saves the register may have used it for anything since.
     const unwind::MachineFrame& callee = frames_[index - std::min<size_t>(index, 1)];
     if (callee.code->image != nullptr && frame.frame_pointer != callee.frame_pointer) break;
-    const unwind::FramePointer state =
-        sites_.frame_pointer_at(Sites::of(*frame.code), frame.interrupted);
+    const unwind::FramePointer state = sites_.frame_pointer_at(
+        sites_.at(*process_, {.address = frame.runtime_addr, .interrupted = frame.interrupted},
+                  time_ns_),
+        frame.interrupted);
     if (state == unwind::FramePointer::kSet) return index + 1;
     // So may generated code that keeps no frame pointer, unless it is the frameless leaf.
     if (state == unwind::FramePointer::kUnknown ||
@@ -97,9 +99,10 @@ void UserStacks::replace_user_leaf(events::CallChain& chain) {
   entries[first].address = innermost;
 }
 
-unwind::CodeAddress* UserStacks::find(uint64_t runtime_addr) {
-  Site& site = sites_.at(*process_, CpuMode::kUser, runtime_addr, time_ns_);
-  return site.kind == Location::Kind::kElsewhere ? nullptr : &site.code;
+unwind::CodeAddress* UserStacks::find(uint64_t runtime_addr, bool interrupted) {
+  Site& site =
+      sites_.at(*process_, {.address = runtime_addr, .interrupted = interrupted}, time_ns_);
+  return site.kind == Location::Kind::kElsewhere ? nullptr : &sites_.code_of(site);
 }
 
 }  // namespace jitagent::attribute

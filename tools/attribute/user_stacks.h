@@ -32,7 +32,7 @@ class UserStacks : private unwind::AddressSpace {
                    events::CallChain& chain);
 
  private:
-  unwind::CodeAddress* find(uint64_t runtime_addr) override;
+  unwind::CodeAddress* find(uint64_t runtime_addr, bool interrupted) override;
   size_t frames_until_chain_holds();
   void supply_skipped_callers(const events::Sample& sample, events::CallChain& chain);
   void replace_user_leaf(events::CallChain& chain);

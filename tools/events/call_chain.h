@@ -21,9 +21,13 @@ struct ChainEntry {
   CpuMode mode = CpuMode::kUser;
   bool interrupted = false;            // it is the innermost of its mode, and so no caller
   bool follows_frame_pointer = false;  // a user's frame whose caller was found that way
+  bool unused = false;                 // leaves no padding, so that entries compare as two words
 
-  bool operator==(const ChainEntry&) const = default;
+  bool operator==(const ChainEntry& other) const {
+    return std::memcmp(this, &other, sizeof other) == 0;
+  }
 };
+static_assert(std::has_unique_object_representations_v<ChainEntry>);
 
 struct CallChain {
   std::vector<ChainEntry> entries;  // innermost first; never empty

@@ -16,7 +16,9 @@ constexpr uint64_t kSecondNs = 1'000'000'000;
 constexpr uint64_t kShutdownNs = kSecondNs;
 
 // Decoding a function's lines brings the dump's pages around them into resident memory.
+// Bringing them back takes time, so only a large dump's are dropped.
 constexpr uint64_t kDecodesPerEviction = 128;
+constexpr uint64_t kLargeDumpSize = uint64_t{128} << 20;
 
 uint64_t end_of_trust(const jitdump::Contents& contents, const DumpClock& clock, uint64_t end_ns) {
   if (!clock.is_known()) return kNever;
@@ -123,7 +125,10 @@ CodeMap::Limits TimedDump::find_limits() const {
 const jitdump::SourceMap& TimedDump::source_of(const Residence& residence) {
   std::unique_ptr<jitdump::SourceMap>& source = sources_[residence.body];
   if (!source) {
-    if (++decoded_count_ % kDecodesPerEviction == 0) dump_.file().evict(0, UINT64_MAX);
+    if (++decoded_count_ % kDecodesPerEviction == 0 &&
+        dump_.file().bytes().size() > kLargeDumpSize) {
+      dump_.file().evict(0, UINT64_MAX);
+    }
     source = std::make_unique<jitdump::SourceMap>(dump_, body_of(residence));
   }
   return *source;

@@ -2,18 +2,22 @@
 
 #include <numeric>
 
+#include "tools/base/search.h"
+
 namespace jitagent::process {
+
+size_t AddressHistory::leaf_at(uint64_t boundary) const {
+  return boundaries_.size() + count_up_to(boundaries_, boundary) - 1;
+}
 
 // With n boundaries, node n + i holds the addresses from boundary i to the next, and node k those
 // of nodes 2k and 2k + 1.
 template <typename Visit>
 void AddressHistory::for_each_node(const Claim& claim, Visit visit) const {
-  const auto leaf_at = [&](uint64_t address) -> size_t {
-    const auto boundary = std::lower_bound(boundaries_.begin(), boundaries_.end(), address);
-    return boundaries_.size() + (boundary - boundaries_.begin());
-  };
-  for (size_t low = leaf_at(claim.begin), high = leaf_at(claim.end); low < high;
-       low /= 2, high /= 2) {
+  size_t low = leaf_at(claim.begin);
+  size_t high = leaf_at(claim.end);
+  while (is_flat_ && low < high) visit(low++);
+  for (; low < high; low /= 2, high /= 2) {
     if (low % 2 == 1) visit(low++);
     if (high % 2 == 1) visit(--high);
   }
@@ -27,6 +31,10 @@ AddressHistory::AddressHistory(std::span<const Claim> claims) {
   std::sort(boundaries_.begin(), boundaries_.end());
   boundaries_.erase(std::unique(boundaries_.begin(), boundaries_.end()), boundaries_.end());
 
+  size_t leaves_covered = 0;
+  for (const Claim& claim : claims) leaves_covered += leaf_at(claim.end) - leaf_at(claim.begin);
+  is_flat_ = leaves_covered <= 16 * claims.size();
+
   node_starts_.assign(2 * boundaries_.size() + 1, 0);
   for (const Claim& claim : claims)
     for_each_node(claim, [&](size_t node) { ++node_starts_[node]; });
@@ -39,7 +47,8 @@ AddressHistory::AddressHistory(std::span<const Claim> claims) {
 
 AddressHistory::Neighbours AddressHistory::around_time(uint64_t address, uint64_t time_ns,
                                                        Validity& validity) const {
-  const auto first_later = std::upper_bound(times_.begin(), times_.end(), time_ns) - times_.begin();
+  if (times_.empty() || address < boundaries_.front() || address >= boundaries_.back()) return {};
+  const size_t first_later = count_up_to(times_, time_ns);
   const Neighbours found = around_index(address, static_cast<uint32_t>(first_later));
   if (found.earlier != kNone) validity.reached(time_ns, times_[found.earlier]);
   if (found.later != kNone) validity.reached(time_ns, times_[found.later]);
@@ -48,9 +57,9 @@ AddressHistory::Neighbours AddressHistory::around_time(uint64_t address, uint64_
 
 AddressHistory::Neighbours AddressHistory::around_index(uint64_t address, uint32_t index) const {
   Neighbours found;
-  const auto after = std::upper_bound(boundaries_.begin(), boundaries_.end(), address);
-  if (after == boundaries_.begin() || after == boundaries_.end()) return found;
-  for (size_t node = boundaries_.size() + (after - boundaries_.begin() - 1); node > 0; node /= 2) {
+  const size_t before = count_up_to(boundaries_, address);
+  if (before == 0 || before == boundaries_.size()) return found;
+  for (size_t node = boundaries_.size() + before - 1; node > 0; node = is_flat_ ? 0 : node / 2) {
     const uint32_t* first = node_claims_.data() + node_starts_[node];
     const uint32_t* last = node_claims_.data() + node_starts_[node + 1];
     const uint32_t* split = std::lower_bound(first, last, index);

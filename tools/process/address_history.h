@@ -37,12 +37,14 @@ class AddressHistory {
   Neighbours around_index(uint64_t address, uint32_t index) const;
 
  private:
+  size_t leaf_at(uint64_t boundary) const;
   template <typename Visit>
   void for_each_node(const Claim& claim, Visit visit) const;
 
+  bool is_flat_ = false;  // claims overlap so little that the leaves alone can list them
   std::vector<uint64_t> times_;
   std::vector<uint64_t> boundaries_;
-  std::vector<size_t> node_starts_;    // into node_claims_
+  std::vector<uint32_t> node_starts_;  // into node_claims_
   std::vector<uint32_t> node_claims_;  // ascending within each node
 };
 

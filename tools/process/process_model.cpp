@@ -83,10 +83,16 @@ ProcessModel::ProcessModel(std::vector<Change> changes) {
 
   finish(kernel_);
   for (Process& process : processes_) finish(process);
-  // A process has ended only when its last thread has.
+  // A process has ended only when its last thread has: the main thread may be the first to exit.
+  std::vector<uint64_t> last_exit_ns(processes_.size(), 0);
+  for (const Thread& thread : threads_) {
+    uint64_t& last_ns = last_exit_ns[thread.process->index];
+    last_ns = std::max(last_ns, thread.end_ns);
+  }
   for (const Thread& thread : threads_) {
     Process& process = processes_[thread.process->index];
-    if (thread.end_ns != kNever) process.end_ns = std::max(process.end_ns, thread.end_ns);
+    if (thread.tid == process.pid)
+      process.end_ns = std::min(process.end_ns, last_exit_ns[process.index]);
   }
 }
 
@@ -109,9 +115,7 @@ void ProcessModel::apply(const events::Comm& comm) {
 void ProcessModel::apply(const events::Task& task) {
   if (task.synthesized) return;
   if (task.exit) {
-    Process& process = current_process(task.pid);
-    current_thread(process, task.tid).end_ns = task.time_ns;
-    if (task.tid == task.pid) process.end_ns = task.time_ns;
+    current_thread(current_process(task.pid), task.tid).end_ns = task.time_ns;
     return;
   }
   Process* process = &current_process(task.parent_pid);

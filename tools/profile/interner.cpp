@@ -10,10 +10,7 @@ Id intern(Index& index, Key&& key, Table<Id, Row>& table, MakeRow make_row) {
   const auto [entry, is_new] =
       index.try_emplace(std::forward<Key>(key), static_cast<Id>(table.size()));
   if (is_new) {
-    // Ids have 32 bits.
-    if (table.size() > INT32_MAX) {
-      throw std::length_error("the profile is too large; read a part of it with --from and --to");
-    }
+    check_room(table.size());
     table.add(make_row(entry->first));
   }
   return entry->second;
@@ -23,9 +20,15 @@ constexpr auto kKeyIsRow = [](const auto& key) { return key; };
 
 }  // namespace
 
+void check_room(size_t row_count) {
+  if (row_count > INT32_MAX) {
+    throw std::length_error("the profile is too large; read a part of it with --from and --to");
+  }
+}
+
 Interner::Interner(Profile& profile) : profile_(profile) {
   frames_.max_load_factor(0.8F);
-  branches_.max_load_factor(0.8F);
+  stacks_.max_load_factor(0.8F);
 }
 
 ImageId Interner::image(const Image& image) {
@@ -61,8 +64,8 @@ FrameId Interner::frame(const Frame& frame) {
   return intern(frames_, frame, profile_.frames, kKeyIsRow);
 }
 
-StackId Interner::branch(const Stack& stack) {
-  return intern(branches_, stack, profile_.stacks, kKeyIsRow);
+StackId Interner::stack(StackId caller, FrameId frame) {
+  return intern(stacks_, Stack{caller, frame}, profile_.stacks, kKeyIsRow);
 }
 
 }  // namespace jitagent::profile

@@ -35,7 +35,10 @@ struct MixedHash {
 template <typename Key, typename Value>
 using FastMap = tsl::robin_map<Key, Value, MixedHash>;
 
-// The profile's tables must start empty. stack() may run on one thread and all else on another.
+// Throws when a table has outgrown its ids.
+void check_room(size_t row_count);
+
+// The profile's tables must start empty.
 class Interner {
  public:
   explicit Interner(Profile& profile);
@@ -47,27 +50,18 @@ class Interner {
   SymbolId symbol(const Symbol& symbol);
   FrameId frame(const Frame& frame);
 
-  // A new stack adds a run of nodes, each right after its caller. Those are found by looking there,
-  // so only the first of each run needs hashing. That keeps the hash table within the CPU's caches.
-  StackId stack(StackId caller, FrameId frame) {
-    const Stack stack{caller, frame};
-    const uint32_t next = index_of(caller) + 1;  // 0 for a root
-    if (next == profile_.stacks.size()) return profile_.stacks.add(stack);
-    return profile_.stacks[StackId{next}] == stack ? StackId{next} : branch(stack);
-  }
+  StackId stack(StackId caller, FrameId frame);
 
   Profile& profile() { return profile_; }
 
  private:
-  StackId branch(const Stack& stack);
-
   Profile& profile_;
   FastMap<std::pair<std::string, ImageKind>, ImageId> images_;
   tsl::robin_map<std::string, FileId> files_;
   FastMap<std::pair<std::string, ImageId>, FunctionId> functions_;
   FastMap<std::pair<FunctionId, uint64_t>, SymbolId> symbols_;
   FastMap<Frame, FrameId> frames_;
-  alignas(64) FastMap<Stack, StackId> branches_;  // a cache line of its own, for its own thread
+  FastMap<Stack, StackId> stacks_;
 };
 
 }  // namespace jitagent::profile

@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <tuple>
 
+#include "tools/base/search.h"
+
 namespace jitagent::symbols {
 
 void SymbolTable::add(std::string_view name, uint64_t address, uint64_t size, uint32_t rank) {
-  entries_.push_back({address, address + std::min(size, ~address), names_.size(), rank});
+  entries_.push_back(
+      {address, address + std::min(size, ~address), names_.size(), name.size(), rank});
   names_.append(name).push_back('\0');
 }
 
@@ -23,6 +26,7 @@ void SymbolTable::finish() {
   });
   const auto same_address = [](const Entry& a, const Entry& b) { return a.begin == b.begin; };
   entries_.erase(std::unique(entries_.begin(), entries_.end(), same_address), entries_.end());
+  for (const Entry& entry : entries_) begins_.push_back(entry.begin);
 
   for (uint32_t i = 1; i < entries_.size(); ++i) {
     Entry& entry = entries_[i];
@@ -38,13 +42,13 @@ void SymbolTable::finish() {
 }
 
 std::optional<Symbol> SymbolTable::find(uint64_t address) const {
-  const auto after = std::partition_point(entries_.begin(), entries_.end(),
-                                          [&](const Entry& e) { return e.begin <= address; });
-  uint32_t index = after == entries_.begin() ? kNoEntry : after - entries_.begin() - 1;
+  const size_t before = count_up_to(begins_, address);
+  uint32_t index = before == 0 ? kNoEntry : before - 1;
   while (index != kNoEntry && entries_[index].end <= address) index = entries_[index].enclosing;
   if (index == kNoEntry) return std::nullopt;
   const Entry& entry = entries_[index];
-  return Symbol{&names_[entry.name_offset], entry.begin, entry.end - entry.begin};
+  return Symbol{
+      {&names_[entry.name_offset], entry.name_size}, entry.begin, entry.end - entry.begin};
 }
 
 }  // namespace jitagent::symbols

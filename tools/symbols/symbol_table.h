@@ -34,13 +34,15 @@ class SymbolTable {
     uint64_t begin;
     uint64_t end;
     size_t name_offset;
+    size_t name_size;
     uint32_t rank;
     uint32_t enclosing = kNoEntry;
     bool sized = true;
   };
 
   std::vector<Entry> entries_;
-  std::string names_;  // each ends in a NUL
+  std::vector<uint64_t> begins_;  // those of entries_, closer together for searching
+  std::string names_;             // each ends in a NUL
 };
 
 }  // namespace jitagent::symbols

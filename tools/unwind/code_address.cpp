@@ -7,35 +7,15 @@ namespace {
 
 using runtimes::WithoutPrologue;
 
-std::optional<UntabledCode> native_function(const CodeAddress& code, bool interrupted,
-                                            const Machine& machine) {
-  const std::optional<symbols::Symbol> symbol = code.image->find_symbol(code.address);
-  if (!symbol || machine.elf_mach != EM_X86_64) return std::nullopt;
-  return UntabledCode{code.image->code_of(*symbol), code.address - symbol->address, interrupted};
-}
-
 std::optional<Rules> find_native_rules(const CodeAddress& code, bool interrupted,
                                        const Machine& machine) {
   const symbols::ElfFile* file = code.image->elf();
   if (file == nullptr) return std::nullopt;
   if (auto rules = native_rules(file->module(), code.address, machine)) return rules;
-  const std::optional<UntabledCode> function = native_function(code, interrupted, machine);
-  return function ? frame_pointer_rules(*function) : std::nullopt;
-}
-
-FramePointer find_native_frame_pointer(const CodeAddress& code, bool interrupted,
-                                       const Machine& machine) {
-  const symbols::ElfFile* file = code.image->elf();
-  if (file == nullptr) return FramePointer::kUnknown;
-  // Most functions start with the plain prologue, which is far quicker to read than a table.
-  const std::optional<UntabledCode> function = native_function(code, interrupted, machine);
-  constexpr size_t kPlainPrologueSize = 8;  // with endbr64
-  if (function && function->code.size() > kPlainPrologueSize &&
-      has_frame_pointer_prologue(function->code.first(kPlainPrologueSize)) &&
-      frame_pointer_by_prologue(*function) == FramePointer::kSet) {
-    return FramePointer::kSet;
-  }
-  return native_frame_pointer(file->module(), code.address, machine);
+  const std::optional<symbols::Symbol> symbol = code.image->find_symbol(code.address);
+  if (!symbol || machine.elf_mach != EM_X86_64) return std::nullopt;
+  return frame_pointer_rules(
+      {code.image->code_of(*symbol), code.address - symbol->address, interrupted});
 }
 
 std::optional<Rules> table_rules(const CodeAddress& code, const jitdump::UnwindingInfo& table) {
@@ -51,41 +31,18 @@ std::optional<Rules> table_rules(const CodeAddress& code, const jitdump::Unwindi
   }
 }
 
-// An interpreter is many routines in one body. It makes its calls from a frame, but may be
-// interrupted while it builds one.
-bool is_many_routines(const CodeAddress& code) {
-  return code.kind == jitdump::CodeKind::kInterpreter &&
-         code.without_prologue != WithoutPrologue::kHasFramePointer;
-}
-
 std::optional<Rules> find_generated_rules(const CodeAddress& code, bool interrupted,
                                           const Machine& machine) {
   const std::optional<jitdump::UnwindingInfo> table = code.dump->unwinding_of(*code.body);
   if (table && !table->eh_frame.empty()) return table_rules(code, *table);
-  if (machine.elf_mach != EM_X86_64 || (is_many_routines(code) && interrupted)) return std::nullopt;
+  if (machine.elf_mach != EM_X86_64 || (code.is_in_interpreter() && interrupted))
+    return std::nullopt;
   const Bytes bytes = code.dump->load_of(*code.body).code;
   // An empty table asks for frame pointers to be followed.
   const bool vouched_for = table.has_value() ||
                            code.without_prologue == WithoutPrologue::kHasFramePointer ||
-                           (is_many_routines(code) && has_frame_pointer_prologue(bytes));
+                           (code.is_in_interpreter() && has_frame_pointer_prologue(bytes));
   return frame_pointer_rules({bytes, code.address, interrupted, vouched_for});
-}
-
-FramePointer find_generated_frame_pointer(const CodeAddress& code, bool interrupted,
-                                          const Machine& machine) {
-  if (is_many_routines(code)) {
-    if (!interrupted) return FramePointer::kSet;
-    const std::optional<Rules> rules = find_generated_rules(code, interrupted, machine);
-    if (!rules) return FramePointer::kUnknown;
-    return counts_from_frame_pointer(*rules, machine) ? FramePointer::kSet : FramePointer::kNotSet;
-  }
-  const Bytes bytes = code.dump->load_of(*code.body).code;
-  if (machine.elf_mach != EM_X86_64 || bytes.empty()) return FramePointer::kUnknown;
-  const FramePointer found = frame_pointer_by_prologue({bytes, code.address, interrupted});
-  if (found != FramePointer::kNotKept) return found;
-  if (code.without_prologue != WithoutPrologue::kNoFramePointer) return FramePointer::kUnknown;
-  // No setting gives a stub a frame.
-  return code.kind == jitdump::CodeKind::kStub ? FramePointer::kNotSet : FramePointer::kNotKept;
 }
 
 }  // namespace
@@ -93,12 +50,6 @@ FramePointer find_generated_frame_pointer(const CodeAddress& code, bool interrup
 std::optional<Rules> find_rules(const CodeAddress& code, bool interrupted, const Machine& machine) {
   if (code.image != nullptr) return find_native_rules(code, interrupted, machine);
   return code.body != nullptr ? find_generated_rules(code, interrupted, machine) : std::nullopt;
-}
-
-FramePointer find_frame_pointer(const CodeAddress& code, bool interrupted, const Machine& machine) {
-  if (code.image != nullptr) return find_native_frame_pointer(code, interrupted, machine);
-  return code.body != nullptr ? find_generated_frame_pointer(code, interrupted, machine)
-                              : FramePointer::kUnknown;
 }
 
 }  // namespace jitagent::unwind

@@ -1,4 +1,4 @@
-// An address as the unwinder needs to know it, and what the code there says of its frame.
+// An address as the unwinder needs to know it, and the rules that hold there.
 #pragma once
 
 #include <cstdint>
@@ -13,6 +13,13 @@ namespace jitagent::unwind {
 
 // In native code, in generated code, or, with all null, in code that nothing describes.
 struct CodeAddress {
+  // An interpreter that is many routines in one body. It makes its calls from a frame, but may be
+  // interrupted while it builds one.
+  bool is_in_interpreter() const {
+    return kind == jitdump::CodeKind::kInterpreter &&
+           without_prologue != runtimes::WithoutPrologue::kHasFramePointer;
+  }
+
   symbols::NativeImage* image = nullptr;
   const jitdump::Dump* dump = nullptr;
   const jitdump::Body* body = nullptr;
@@ -26,6 +33,5 @@ struct CodeAddress {
 
 // `interrupted`: the address is an instruction's start, not a place inside a call.
 std::optional<Rules> find_rules(const CodeAddress& code, bool interrupted, const Machine& machine);
-FramePointer find_frame_pointer(const CodeAddress& code, bool interrupted, const Machine& machine);
 
 }  // namespace jitagent::unwind

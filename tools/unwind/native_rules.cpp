@@ -68,20 +68,27 @@ bool counts_from_frame_pointer(const Rules& rules, const Machine& machine) {
   });
 }
 
-FramePointer native_frame_pointer(Dwfl_Module* module, uint64_t elf_addr, const Machine& machine) {
+FramePointerSpan native_frame_pointer(Dwfl_Module* module, uint64_t elf_addr,
+                                      const Machine& machine) {
   const Frame frame = find_frame(dwfl_module_eh_cfi, module, elf_addr);
+  FramePointerSpan span = {elf_addr, elf_addr + 1};
   Dwarf_Op* operations = nullptr;
   size_t count = 0;
-  if (!frame || dwarf_frame_cfa(frame.get(), &operations, &count) != 0) {
-    return FramePointer::kUnknown;
-  }
+  if (!frame || dwarf_frame_cfa(frame.get(), &operations, &count) != 0) return span;
+  // libdw gives too early a start for a row that follows DW_CFA_restore_state.
+  dwarf_frame_info(frame.get(), nullptr, &span.end, nullptr);
   Rules rules;
   rules.cfa = to_expression(operations, count);
-  if (counts_from_frame_pointer(rules, machine)) return FramePointer::kSet;
-  // x86-64 compilers count from the frame pointer as soon as it is set. Others only save it first.
-  if (machine.elf_mach == EM_X86_64) return FramePointer::kNotSet;
-  const std::optional<Column> saved = read_column(frame.get(), machine.fp);
-  return saved && saved->value.empty() ? FramePointer::kNotSet : FramePointer::kUnknown;
+  if (counts_from_frame_pointer(rules, machine)) {
+    span.state = FramePointer::kSet;
+  } else if (machine.elf_mach == EM_X86_64) {
+    // Its compilers count from the frame pointer as soon as it is set. Others only save it first.
+    span.state = FramePointer::kNotSet;
+  } else if (const auto saved = read_column(frame.get(), machine.fp);
+             saved && saved->value.empty()) {
+    span.state = FramePointer::kNotSet;
+  }
+  return span;
 }
 
 std::optional<Rules> native_rules(Dwfl_Module* module, uint64_t elf_addr, const Machine& machine) {

@@ -24,19 +24,28 @@ struct Rules {
   bool may_be_frameless = false;        // it is, if a return address is on top of the stack
 };
 
+// As far as the rules show it. They may count from the stack pointer even where it is set.
+bool counts_from_frame_pointer(const Rules& rules, const Machine& machine);
+
 // Whether the frame pointer register leads to the caller of the function that runs.
 enum class FramePointer : uint8_t {
+  kNotAsked,
   kUnknown,
   kSet,
   kNotSet,   // not yet, or no longer: it still is that of a function further out
   kNotKept,  // the function never sets it
 };
 
-// As far as the rules show it. They may count from the stack pointer even where it is set.
-bool counts_from_frame_pointer(const Rules& rules, const Machine& machine);
+// What holds from `begin` up to `end`.
+struct FramePointerSpan {
+  uint64_t begin = 0;
+  uint64_t end = 0;
+  FramePointer state = FramePointer::kUnknown;
+};
 
 // From an ELF file's .eh_frame alone: Go's .debug_frame says nothing of the frame pointer it keeps.
-FramePointer native_frame_pointer(Dwfl_Module* module, uint64_t elf_addr, const Machine& machine);
+FramePointerSpan native_frame_pointer(Dwfl_Module* module, uint64_t elf_addr,
+                                      const Machine& machine);
 
 // From an ELF file's .eh_frame, or else its .debug_frame.
 std::optional<Rules> native_rules(Dwfl_Module* module, uint64_t elf_addr, const Machine& machine);
@@ -54,6 +63,8 @@ struct UntabledCode {
 
 bool has_frame_pointer_prologue(Bytes code);
 FramePointer frame_pointer_by_prologue(const UntabledCode& function);
+// Whether an instruction may lie between an epilogue's `pop rbp` and the return.
+bool may_be_leaving(Bytes code, uint64_t offset);
 // As just after a call.
 Rules frameless_rules();
 

@@ -23,7 +23,7 @@ Ending why_unknown(const Value& value, const StackCopy& stack) {
 
 bool has_return_address_on_top(const StackCopy& stack, AddressSpace& space) {
   const std::optional<uint64_t> top = stack.word_at(stack.runtime_addr);
-  const CodeAddress* code = top ? space.find(*top - 1) : nullptr;
+  const CodeAddress* code = top ? space.find(*top - 1, false) : nullptr;
   return code != nullptr && (code->body != nullptr || code->image != nullptr);
 }
 
@@ -52,7 +52,7 @@ Ending Unwinder::unwind(const Registers& innermost, const StackCopy& stack, Addr
     if (!pc) return Ending::kImplausible;
     // A call can be a function's last instruction.
     const uint64_t address = cursor.interrupted ? *pc : *pc - 1;
-    CodeAddress* code = space.find(address);
+    CodeAddress* code = space.find(address, cursor.interrupted);
     if (code != nullptr || frames.empty()) {
       frames.push_back({address, cursor.interrupted, code, cursor.registers.get(machine_.fp)});
     }

@@ -27,7 +27,7 @@ class AddressSpace {
  public:
   virtual ~AddressSpace() = default;
   // Null where no code can run. The result lives as long as the frames that point to it.
-  virtual CodeAddress* find(uint64_t runtime_addr) = 0;
+  virtual CodeAddress* find(uint64_t runtime_addr, bool interrupted) = 0;
 };
 
 // Why a call chain goes no further.

@@ -120,6 +120,12 @@ TEST_CASE_METHOD(Scene, "an exec and a reused pid start afresh") {
   CHECK(profile.processes[ProcessId{1}].end_ns == 40);
 }
 
+TEST_CASE_METHOD(Scene, "a process outlives its main thread") {
+  add_dump(new_dump().at(5 * kSecond).load("code", kHeap, 16));
+  recording.fork(5, 7, 7, 8).exit(10, 7).sample(6 * kSecond, 7, kHeap, {}, CpuMode::kUser, 8);
+  CHECK(stacks() == Names{"code"});
+}
+
 TEST_CASE_METHOD(Scene, "a system-wide recording's idle and dying tasks have names") {
   recording.sample(1, 0, 1, {}, CpuMode::kKernel).sample(2, -1, 1, {}, CpuMode::kKernel);
   CHECK(applications() == Names{"swapper", "[unknown]"});

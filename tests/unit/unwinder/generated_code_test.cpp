@@ -76,7 +76,7 @@ class Scene : public AddressSpace {
     return ending;
   }
 
-  CodeAddress* find(uint64_t addr) override {
+  CodeAddress* find(uint64_t addr, bool /*interrupted*/) override {
     for (const jitdump::Body& function : dump_->bodies()) {
       const uint64_t offset = addr - function.runtime_addr;
       if (offset < function.size)

@@ -26,7 +26,7 @@ const Machine& machine() {
 
 class OwnProcess : public AddressSpace {
  public:
-  CodeAddress* find(uint64_t addr) override {
+  CodeAddress* find(uint64_t addr, bool /*interrupted*/) override {
     Dl_info info;
     void* found = nullptr;
     if (dladdr1(reinterpret_cast<void*>(addr), &info, &found, RTLD_DL_LINKMAP) == 0) return nullptr;
@@ -155,7 +155,7 @@ std::vector<std::optional<uint64_t>> outcome_of(const Rules& rules, uint64_t pc)
 TEST_CASE("our reading of .eh_frame agrees with libdw's on the C library") {
   OwnProcess process;
   const auto* file =
-      process.find(reinterpret_cast<uint64_t>(dlsym(RTLD_NEXT, "gnu_get_libc_version")))
+      process.find(reinterpret_cast<uint64_t>(dlsym(RTLD_NEXT, "gnu_get_libc_version")), true)
           ->image->elf();
   REQUIRE(file != nullptr);
   const Section eh_frame = section_of(file->elf(), ".eh_frame");

@@ -156,6 +156,11 @@ bool has_frame_pointer_prologue(Bytes code) {
   return follow_first_prologue(code, code.size(), 0).has_value();
 }
 
+bool may_be_leaving(Bytes code, uint64_t offset) {
+  return offset < code.size() && (kReturns.find(as_text(code)[offset]) != std::string_view::npos ||
+                                  may_have_popped_rbp(as_text(code), offset));
+}
+
 FramePointer frame_pointer_by_prologue(const UntabledCode& function) {
   const std::optional<Buildup> buildup = buildup_of(function);
   if (!buildup) return FramePointer::kNotKept;

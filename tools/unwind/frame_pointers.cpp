@@ -1,0 +1,55 @@
+#include "tools/unwind/frame_pointers.h"
+
+#include <elf.h>
+
+namespace jitagent::unwind {
+
+FramePointer FramePointers::at(const CodeAddress& code, bool interrupted) {
+  if (machine_ == nullptr) return FramePointer::kUnknown;
+  if (code.image != nullptr) return in_native(code);
+  if (code.body == nullptr) return FramePointer::kUnknown;
+  return code.is_in_interpreter() ? in_interpreter(code, interrupted)
+                                  : in_generated(code, interrupted);
+}
+
+FramePointer FramePointers::in_native(const CodeAddress& code) {
+  constexpr uint64_t kBlockSize = 512;
+  std::vector<KnownSpan>& spans = spans_[code.address / kBlockSize];
+  for (const KnownSpan& span : spans) {
+    if (span.image == code.image && span.begin <= code.address && code.address < span.end) {
+      return span.state;
+    }
+  }
+  const symbols::ElfFile* file = code.image->elf();
+  if (file == nullptr) return FramePointer::kUnknown;
+  spans.push_back({native_frame_pointer(file->module(), code.address, *machine_), code.image});
+  return spans.back().state;
+}
+
+FramePointer FramePointers::in_interpreter(const CodeAddress& code, bool interrupted) const {
+  if (!interrupted) return FramePointer::kSet;
+  const std::optional<Rules> rules = find_rules(code, interrupted, *machine_);
+  if (!rules) return FramePointer::kUnknown;
+  return counts_from_frame_pointer(*rules, *machine_) ? FramePointer::kSet : FramePointer::kNotSet;
+}
+
+FramePointer FramePointers::in_generated(const CodeAddress& code, bool interrupted) {
+  auto [entry, is_new] = bodies_.try_emplace(code.body);
+  KnownBody& body = entry.value();
+  if (is_new) body.code = code.dump->load_of(*code.body).code;
+  if (machine_->elf_mach != EM_X86_64 || body.code.empty()) return FramePointer::kUnknown;
+  if (code.address >= body.set_from && !(interrupted && may_be_leaving(body.code, code.address))) {
+    return FramePointer::kSet;
+  }
+
+  const FramePointer found = frame_pointer_by_prologue({body.code, code.address, interrupted});
+  if (found == FramePointer::kSet) body.set_from = std::min(body.set_from, code.address);
+  if (found != FramePointer::kNotKept) return found;
+  if (code.without_prologue != runtimes::WithoutPrologue::kNoFramePointer) {
+    return FramePointer::kUnknown;
+  }
+  // No setting gives a stub a frame.
+  return code.kind == jitdump::CodeKind::kStub ? FramePointer::kNotSet : FramePointer::kNotKept;
+}
+
+}  // namespace jitagent::unwind
