@@ -48,6 +48,8 @@ FrameNamer::FrameNamer(Interner& interner, std::string kernel_build_id, const Lo
 FrameId FrameNamer::name(const NewSite& site, std::vector<FrameId>& inlined) {
   const Location& location = site.location;
   const uint64_t address = site.address;
+  if (site.context != 0) return intern(interpreted_frame(site));
+  if (!site.gap.empty()) return placeholder(site.gap);
   switch (location.kind) {
     case Location::Kind::kJit:
       if (location.residence != nullptr) return name_generated(location, address, inlined);
@@ -125,7 +127,8 @@ Frame FrameNamer::frame_of(const Location& location) {
   frame.function = generated_function(body.name, image, dump.runtime(),
                                       options_.bodies ? dump.suffix_of(residence) : "");
   frame.category = category_of(residence.kind);
-  if (const auto tier = dump.runtime().tier_of(body)) frame.tier = interner_.tier(*tier);
+  if (const auto tier = dump.runtime().tier_of(body, residence.kind))
+    frame.tier = interner_.tier(*tier);
   return frame;
 }
 
@@ -155,6 +158,20 @@ FrameId FrameNamer::name_generated(const Location& location, uint64_t address,
     ++frame.inline_depth;
   }
   return outermost;
+}
+
+// It is the same function as the method's compiled and inlined frames.
+Frame FrameNamer::interpreted_frame(const NewSite& site) {
+  const auto [source, own_file] = site.vm_frames->position_of(site.context);
+  const FunctionId id =
+      generated_function(source.name, jit_image(site.location), site.location.dump->runtime());
+  Function& function = profile_.functions[id];
+  if (function.file == FileId::kNone) function.file = file_of(own_file);
+  return {.function = id,
+          .file = options_.detail == Detail::kFunctions ? function.file : file_of(source.file),
+          .line = source.line,
+          .category = Category::kInterpreter,
+          .tier = interner_.tier(profile::Tier::interpreted())};
 }
 
 Frame FrameNamer::native_frame(const Location& location, uint64_t address) {

@@ -43,6 +43,7 @@ class FrameNamer {
   profile::FileId file_of(std::string_view path);
   profile::FrameId name_generated(const Location& location, uint64_t address,
                                   std::vector<profile::FrameId>& inlined);
+  profile::Frame interpreted_frame(const NewSite& site);
   profile::Frame native_frame(const Location& location, uint64_t address);
   profile::Frame kernel_frame(const Location& location, uint64_t address);
   profile::Frame perf_map_frame(const Location& location, uint64_t address);

@@ -135,6 +135,8 @@ class Attribution : public events::Visitor {
     }
     profile_.diagnosis = diagnose({account_, profile_, recording_, summary, locator_, options_,
                                    Cures(recording_, options_), survey_.first_ns});
+    profile_.diagnosis.interpreted_frames = user_stacks_.interpreted_frames();
+    profile_.diagnosis.interpreted_frames_unnamed = user_stacks_.unnamed_frames();
     roster_.finish();
   }
 

@@ -94,6 +94,7 @@ class Locator {
   // By process index, for the processes that were asked about.
   const std::map<uint32_t, jit_code::ProcessDumps>& dumps() const { return dumps_; }
   const std::map<uint32_t, jit_code::PerfMapSearch>& perf_maps() const { return perf_maps_; }
+  const process::MappedFiles& files() const { return files_; }
   const symbols::KernelIdentity& kernel() const { return files_.kernel(); }
 
  private:

@@ -28,8 +28,12 @@ class NameWarnings {
     }
   }
 
-  // Only where generated code went without names: /tmp is full of old files.
   void of_files_passed_over() {
+    for (const std::string& path : evidence_.locator.files().passed_over_below_symfs()) {
+      warn("file_passed_over", path + " was passed over: it is not the build that was recorded",
+           "Put the recorded one in its place. `perf buildid-list` shows the ids.");
+    }
+    // Only where generated code went without names: /tmp is full of old files.
     if (account_.problems[Problem::kNoDump] == 0) return;
     for (const auto& [process, found] : evidence_.locator.dumps()) {
       if (found.passed_over && found.dumps.empty()) warn("file_passed_over", *found.passed_over);
@@ -146,14 +150,18 @@ class NameWarnings {
     const uint64_t samples = account_.problems[problem];
     const uint64_t stacks = account_.stacks_with_problems[problem];
     if (stacks == 0) return;
+    const uint64_t percent = 100 * stacks / (diagnosis_.attributed + diagnosis_.unresolved);
     std::string text = fmt::format("{} {}: {}", counted(samples, "sample"),
                                    wording_of(problem).text, busiest_images(problem));
     if (stacks > samples) {
-      text += fmt::format("; {} ({}%) {}", counted(stacks, "stack"),
-                          100 * stacks / (diagnosis_.attributed + diagnosis_.unresolved),
+      text += fmt::format("; {} ({}%) {}", counted(stacks, "stack"), percent,
                           diagnosis_.unwound > 0 && problem != Problem::kNoKernelSymbols
                               ? "lose their callers there"
                               : "have nameless frames");
+    }
+    if (samples == 0) {
+      text = fmt::format("{} ({}%) have frames {}: {}", counted(stacks, "stack"), percent,
+                         wording_of(problem).text, busiest_images(problem));
     }
     warn(wording_of(problem).code, text, cure);
   }

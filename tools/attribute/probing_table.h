@@ -1,6 +1,5 @@
-// A hash table whose slots can be fetched from memory before they are needed. The two tables that
-// every frame of every sample passes through are far larger than the CPU's caches, and robin-map
-// cannot prefetch: with it, they took three times as long.
+// A hash table whose slots can be fetched from memory before they are needed. robin-map cannot do
+// that, and with it the look-up of sites, which every frame goes through, took twice as long.
 #pragma once
 
 #include <cstdint>

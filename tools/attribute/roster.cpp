@@ -56,9 +56,11 @@ bool Roster::wants(const process::Process& process) const {
 bool Roster::wants(const process::Thread& thread, const std::string& name, bool is_whole,
                    const runtimes::Runtime& runtime) {
   const std::vector<std::string>& patterns = options_.threads;
+  // The kernel's name counts if it is another one, as "java" is for "main", and not a mere part.
+  const bool has_two_names = is_whole && !runtime.is_cut_from(thread.name, name);
   if (patterns.empty() || std::ranges::any_of(patterns, [&](auto& pattern) {
-        // Scripts from before whole names were known have the kernel's.
-        return is_named_by(pattern, thread.tid, name) || pattern == thread.name;
+        return is_named_by(pattern, thread.tid, name) ||
+               (has_two_names && is_named_by(pattern, thread.tid, thread.name));
       })) {
     return true;
   }
@@ -76,7 +78,15 @@ Roster::Admission Roster::decide(const process::Thread& thread) {
   row.tid = thread.tid;
   row.name = thread.name.empty() ? process.name : thread.name;
   row.role = runtime.role_of(row.name);
-  if (!wants(thread, row.name, false, runtime)) return {Skip::kThread};
+  const auto [names, is_new] = whole_names_.try_emplace(&process);
+  if (is_new) names->second = jit_code::find_thread_names(process, locator_.dumps_of(process));
+  const auto whole = names->second.find(&thread);
+  const bool is_whole = whole != names->second.end();
+  if (is_whole) row.name = whole->second;
+  // A dump names only the threads that run the program's code, whatever they are called.
+  if (is_whole && row.role == profile::ThreadRole::kGc)
+    row.role = profile::ThreadRole::kApplication;
+  if (!wants(thread, row.name, is_whole, runtime)) return {Skip::kThread};
   row.process = admit(process);
   set_lifetime(row, thread.start_ns, std::min(thread.end_ns, process.end_ns), profile_);
   return {Skip::kNone, profile_.threads.add(std::move(row)), &runtime};

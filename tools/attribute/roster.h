@@ -6,6 +6,7 @@
 
 #include "tools/attribute/locator.h"
 #include "tools/attribute/sample_filter.h"
+#include "tools/jit_code/thread_names.h"
 
 namespace jitagent::attribute {
 
@@ -47,6 +48,7 @@ class Roster {
   const LoadOptions& options_;
   std::vector<Admission> admissions_;  // by the model's thread index
   Processes processes_;
+  std::map<const process::Process*, jit_code::ThreadNames> whole_names_;
   std::map<std::string, std::string> cut_name_by_pattern_;
 };
 

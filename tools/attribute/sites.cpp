@@ -29,12 +29,28 @@ void Sites::replace(Site& site, const process::Process& process, const events::C
   }
   process::Validity validity;
   const Location location = locator_.locate(process, entry.mode, entry.address, time_ns, validity);
+  NewSite found{location, entry.address};
+  unwind::CodeAddress code = code_at(location, entry.address);
+  if (code.body != nullptr && code.kind != jitdump::CodeKind::kCompiled) {
+    code.vm_frames = location.dump->vm_frames();
+  }
+  if (code.vm_frames != nullptr) {
+    interpreters_.try_emplace(code.vm_frames, location);
+    if (!entry.interrupted) found.gap = code.vm_frames->gap_at(entry.address + 1);
+    code.is_gap = !found.gap.empty();
+  }
   site = {.address = entry.address,
           .validity = validity,
-          .id = announce({location, entry.address}, code_at(location, entry.address)),
+          .id = announce(found, code),
           .kind = location.kind,
           .problem = location.problem,
           .doubt = location.doubt};
+}
+
+SiteId Sites::in_context(const runtimes::VmFrames& frames, uint64_t context) {
+  auto [entry, is_new] = by_context_.try_emplace({&frames, context});
+  if (is_new) entry.value() = announce({interpreters_.at(&frames), 0, &frames, context}, {});
+  return entry->second;
 }
 
 SiteId Sites::announce(const NewSite& site, const unwind::CodeAddress& code) {

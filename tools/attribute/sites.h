@@ -39,7 +39,10 @@ struct alignas(32) Site {
 struct NewSite {
   Location location;
   uint64_t address = 0;
-  uint64_t context = 0;  // as in unwind::MachineFrame
+  const runtimes::VmFrames* vm_frames = nullptr;
+  // Either of these names it instead of its address.
+  uint64_t context = 0;
+  std::string_view gap{};
 };
 
 class Sites {
@@ -68,6 +71,9 @@ class Sites {
     }
     return site.frame_pointer;
   }
+
+  // The site of an interpreted method at one place, given an unwound frame's context.
+  SiteId in_context(const runtimes::VmFrames& frames, uint64_t context);
 
   // Hands over the sites that were found since the last call, in the order of their ids.
   void take_new(std::vector<NewSite>& sites);
@@ -100,6 +106,8 @@ class Sites {
   std::vector<std::unique_ptr<ProbingTable<Site>>> tables_;  // each address as last asked for
   std::multimap<std::pair<size_t, uint64_t>, Site> at_other_times_;  // by table and address
   std::deque<unwind::CodeAddress> code_;                             // by id
+  std::map<const runtimes::VmFrames*, Location> interpreters_;
+  profile::FastMap<std::pair<const void*, uint64_t>, SiteId> by_context_;
   std::vector<NewSite> new_sites_;
 };
 

@@ -78,8 +78,9 @@ void StackBuilder::add_level(const Level& caller, Site& site, Level& level) {
   facts.doubt = site.doubt;
 
   // Where a function has not set the frame pointer, the chain goes on with some caller's caller.
-  // A native function with nothing above it is just the thread's first.
-  const bool asked = level.entry.follows_frame_pointer && (caller.is_code || site.is_generated());
+  // A native caller with nothing above it may just be the thread's first function.
+  const bool asked = level.entry.follows_frame_pointer &&
+                     (caller.is_code || site.is_generated() || level.entry.interrupted);
   const FramePointer state =
       asked ? sites_.frame_pointer_at(site, level.entry.interrupted) : FramePointer::kNotAsked;
   const bool lacks_caller = state == FramePointer::kNotSet || state == FramePointer::kNotKept;

@@ -55,6 +55,8 @@ void UserStacks::supply_skipped_callers(const events::Sample& sample, events::Ca
   if (sites_.frame_pointer_at(site, true) == unwind::FramePointer::kSet) return;
   unwinder_->unwind(sample, leaf->address, *this, frames_);
   frames_.resize(frames_until_chain_holds());
+  // Naming only the few interpreted frames in the copy would split each method's callers in two.
+  for (unwind::MachineFrame& frame : frames_) frame.code = nullptr;
   replace_user_leaf(chain);
 }
 
@@ -94,9 +96,18 @@ void UserStacks::replace_user_leaf(events::CallChain& chain) {
   entries.insert(at(first), frames_.size(), {});
   for (size_t index = 0; index < frames_.size(); ++index) {
     entries[first + index] = {.address = frames_[index].runtime_addr,
+                              .label = label_of(frames_[index]),
                               .interrupted = frames_[index].interrupted};
   }
   entries[first].address = innermost;
+}
+
+uint32_t UserStacks::label_of(const unwind::MachineFrame& frame) {
+  const runtimes::VmFrames* vm = frame.code != nullptr ? frame.code->vm_frames : nullptr;
+  if (vm == nullptr || !frame.code->is_in_interpreter() || !vm->knows_methods()) return 0;
+  ++interpreted_frames_;
+  unnamed_frames_ += frame.context == 0;
+  return frame.context == 0 ? 0 : profile::index_of(sites_.in_context(*vm, frame.context)) + 1;
 }
 
 unwind::CodeAddress* UserStacks::find(uint64_t runtime_addr, bool interrupted) {

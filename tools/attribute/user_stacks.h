@@ -31,7 +31,13 @@ class UserStacks : private unwind::AddressSpace {
   Unwound complete(const events::Sample& sample, const process::Process& process,
                    events::CallChain& chain);
 
+  // Of those in an interpreter whose methods the dump has.
+  uint64_t interpreted_frames() const { return interpreted_frames_; }
+  uint64_t unnamed_frames() const { return unnamed_frames_; }
+
  private:
+  uint64_t time_ns() const override { return time_ns_; }
+  uint32_t label_of(const unwind::MachineFrame& frame);
   unwind::CodeAddress* find(uint64_t runtime_addr, bool interrupted) override;
   size_t frames_until_chain_holds();
   void supply_skipped_callers(const events::Sample& sample, events::CallChain& chain);
@@ -40,6 +46,8 @@ class UserStacks : private unwind::AddressSpace {
   Sites& sites_;
   std::optional<unwind::Unwinder> unwinder_;
   std::vector<unwind::MachineFrame> frames_;
+  uint64_t interpreted_frames_ = 0;
+  uint64_t unnamed_frames_ = 0;
 
   // Of the sample at hand.
   const process::Process* process_ = nullptr;

@@ -19,9 +19,7 @@ struct LiveProcess {
 };
 
 std::optional<LiveProcess> look_up_live(const process::Process& process) {
-  if (process.end_ns != process::kNever || held_files(process.pid, process.executable).empty()) {
-    return std::nullopt;
-  }
+  if (!process::is_still_running(process)) return std::nullopt;
   const std::string status =
       read_text_file(fmt::format("/proc/{}/status", process.pid)).value_or("");
   const Strings pids = split(status_field(status, "NSpid"), " \t");

@@ -114,6 +114,7 @@ CodeMap::Limits TimedDump::find_limits() const {
   for (const jitdump::Body& body : dump_.bodies()) {
     began = std::min(began, std::max(body.load_time, body.reported_time));
   }
+  if (const auto& vm = dump_.contents().vm) began = std::max(began, vm->complete_since);
   return {
       .uncertainty_ns = clock_.uncertainty_ns(),
       .trusted_until_ns = end_of_trust(dump_.contents(), clock_, end_ns_),
@@ -134,6 +135,16 @@ const jitdump::SourceMap& TimedDump::source_of(const Residence& residence) {
   return *source;
 }
 
+const runtimes::VmFrames* TimedDump::vm_frames() {
+  if (!vm_frames_) {
+    const bool same_clock =
+        clock_.is_known() && dump_.header().clock == jitdump::Clock::kMonotonicNs;
+    vm_frames_ =
+        same_clock && runtime_.open_frames != nullptr ? runtime_.open_frames(dump_) : nullptr;
+  }
+  return vm_frames_->get();
+}
+
 const std::string& TimedDump::suffix_of(const Residence& residence) {
   if (suffixes_.empty()) make_suffixes();
   return suffixes_[residence.body];
@@ -147,7 +158,7 @@ void TimedDump::make_suffixes() {
   for (size_t i = 0; i < shares.size(); ++i) {
     const Residence& residence = code_.residences()[i];
     const jitdump::Body& body = body_of(residence);
-    const auto [entry, is_new] = number_by_load.try_emplace(body.load_offset);
+    const auto [entry, is_new] = number_by_load.try_emplace(body.first_load_offset);
     if (is_new) entry->second = count_by_name[body.name]++;
     std::string& suffix = suffixes_[residence.body];
     if (entry->second > 0) suffix += fmt::format("~{}", entry->second);

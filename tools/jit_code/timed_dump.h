@@ -57,6 +57,9 @@ class TimedDump {
   }
   const jitdump::SourceMap& source_of(const Residence& residence);
 
+  // Null if the runtime has none, or if times cannot be compared. Made on first use.
+  const runtimes::VmFrames* vm_frames();
+
   // OProfile's "~n" and "%n", or nothing.
   const std::string& suffix_of(const Residence& residence);
 
@@ -73,6 +76,7 @@ class TimedDump {
   CodeMap code_;
   bool has_lines_;
   std::vector<std::unique_ptr<jitdump::SourceMap>> sources_;  // by body; decoded on first use
+  std::optional<std::unique_ptr<runtimes::VmFrames>> vm_frames_;
   uint64_t decoded_count_ = 0;
   std::vector<std::string> suffixes_;  // by body
 };

@@ -50,6 +50,18 @@ const symbols::KernelSymbols& MappedFiles::kernel_symbols() {
   return *kernel_symbols_;
 }
 
+std::vector<std::string> MappedFiles::passed_over_below_symfs() const {
+  std::vector<std::string> paths;
+  for (const auto& [key, image] : images_) {
+    const std::string path = search_.symfs + image.path();
+    if (!search_.symfs.empty() && image.state() == symbols::NativeImage::State::kDiffers &&
+        open_regular_file(path)) {
+      paths.push_back(path);
+    }
+  }
+  return paths;
+}
+
 symbols::NativeImage& MappedFiles::image_of(const Mapping& mapping) {
   symbols::NativeImage*& image = image_by_mapping_[&mapping];
   if (image != nullptr) return *image;

@@ -28,6 +28,8 @@ class MappedFiles {
   symbols::NativeImage& image_of(const Mapping& mapping);
   const symbols::KernelIdentity& kernel() const { return kernel_; }
   const symbols::KernelSymbols& kernel_symbols();
+  // The files that the user supplied in vain, since nothing else was found for them either.
+  std::vector<std::string> passed_over_below_symfs() const;
 
  private:
   const events::Description& recording_;

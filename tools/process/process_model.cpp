@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "tools/base/proc.h"
 #include "tools/base/text.h"
 
 namespace jitagent::process {
@@ -51,6 +52,10 @@ std::string_view path_of(const Mapping& mapping) {
   return path;
 }
 
+bool is_still_running(const Process& process) {
+  return process.end_ns == kNever && !held_files(process.pid, process.executable).empty();
+}
+
 std::vector<std::string_view> mapped_paths(const Process& process) {
   std::vector<std::string_view> paths;
   for (const Process* owner = &process; owner != nullptr; owner = owner->parent) {
@@ -84,15 +89,11 @@ ProcessModel::ProcessModel(std::vector<Change> changes) {
   finish(kernel_);
   for (Process& process : processes_) finish(process);
   // A process has ended only when its last thread has: the main thread may be the first to exit.
-  std::vector<uint64_t> last_exit_ns(processes_.size(), 0);
-  for (const Thread& thread : threads_) {
-    uint64_t& last_ns = last_exit_ns[thread.process->index];
-    last_ns = std::max(last_ns, thread.end_ns);
-  }
-  for (const Thread& thread : threads_) {
-    Process& process = processes_[thread.process->index];
-    if (thread.tid == process.pid)
-      process.end_ns = std::min(process.end_ns, last_exit_ns[process.index]);
+  for (Process& process : processes_) {
+    if (std::ranges::find(process.threads, process.pid, &Thread::tid) == process.threads.end())
+      continue;
+    const Thread* last = std::ranges::max(process.threads, {}, &Thread::end_ns);
+    process.end_ns = std::min(process.end_ns, last->end_ns);
   }
 }
 
@@ -180,6 +181,7 @@ Thread& ProcessModel::start_thread(const Process& process, int32_t tid, uint64_t
   thread.tid = tid;
   thread.start_ns = time_ns;
   lives.push_back(&thread);
+  processes_[process.index].threads.push_back(&thread);
   return thread;
 }
 

@@ -21,6 +21,8 @@ bool is_anonymous(const Mapping& mapping);
 // Without the " (deleted)" that the kernel may append.
 std::string_view path_of(const Mapping& mapping);
 
+struct Thread;
+
 // One program in one pid, from its fork or exec to its exit or next exec.
 struct Process {
   uint32_t index = 0;
@@ -32,7 +34,8 @@ struct Process {
   std::string name;
   std::string executable;
   std::vector<Mapping> mappings;  // its own executable ones, by time
-  AddressHistory history;         // of `mappings`
+  std::vector<const Thread*> threads;
+  AddressHistory history;  // of `mappings`
 };
 
 struct Thread {
@@ -76,6 +79,9 @@ class ProcessModel {
   std::unordered_map<int32_t, std::vector<Process*>> processes_by_pid_;  // each by time
   std::unordered_map<uint64_t, std::vector<Thread*>> threads_by_key_;    // each by time
 };
+
+// Whether its pid still runs its program on this machine, so that /proc can be asked about it.
+bool is_still_running(const Process& process);
 
 // Of all that it ever mapped or inherited.
 std::vector<std::string_view> mapped_paths(const Process& process);

@@ -37,6 +37,12 @@ std::string describe_counts(const Diagnosis& diagnosis) {
   for (const Reason& reason : diagnosis.short_stack_reasons) {
     add_line(reason.samples, "short", reason.text);
   }
+  if (diagnosis.interpreted_frames > 0) {
+    text += fmt::format(
+        "{} = {} named + {} unnamed\n", counted(diagnosis.interpreted_frames, "interpreted frame"),
+        with_commas(diagnosis.interpreted_frames - diagnosis.interpreted_frames_unnamed),
+        with_commas(diagnosis.interpreted_frames_unnamed));
+  }
   if (diagnosis.missing_callers > 0) {
     text += fmt::format("{} with a missing caller\n", counted(diagnosis.missing_callers, "stack"));
   }

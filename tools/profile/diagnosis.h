@@ -40,6 +40,10 @@ struct Diagnosis {
 
   uint64_t missing_callers = 0;  // stacks in which frame pointers skipped one or more
 
+  // Of all unwound stacks whose dump has the interpreter's methods.
+  uint64_t interpreted_frames = 0;
+  uint64_t interpreted_frames_unnamed = 0;
+
   std::vector<Warning> warnings;
 };
 

@@ -26,7 +26,7 @@ extern constexpr Runtime kCPython = {
     .best_stacks = StackMode::kUnwind,
     .native_code_calls_in = true,
     .advice = {.write_dump = "Start Python 3.13 or later with -X perf_jit.",
-               .write_unwinding_tables = "Start Python 3.13 or later with -X perf_jit."},
+               .write_unwinding_tables = "That works with -X perf_jit, but not with -X perf."},
 };
 
 }  // namespace jitagent::runtimes

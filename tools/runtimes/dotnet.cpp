@@ -43,10 +43,11 @@ std::optional<Tier> dotnet_tier(const jitdump::Body& body) {
 extern constexpr Runtime kDotnet = {
     .name = ".NET",
     .files = kDotnetFiles,
+    .wrote = is_dump_of<jitdump::Vm::Kind::kCoreClr>,
     .stub_names = kDotnetStubs,
     .stable_name = stable_dotnet_name,
     .short_name = short_dotnet_name,
-    .tier_of = dotnet_tier,
+    .tier_by_name = dotnet_tier,
     .gc_threads = kDotnetGcThreads,
     .compiler_threads = kDotnetCompilerThreads,
     .without_prologue = WithoutPrologue::kNoFramePointer,

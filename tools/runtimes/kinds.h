@@ -13,6 +13,8 @@ inline constexpr size_t kThreadRoleCount = 3;
 struct Tier {
   enum class Grade : uint8_t { kInterpreted, kBaseline, kOptimized, kWrapper };
 
+  static Tier interpreted() { return {"interpreted", Grade::kInterpreted}; }
+
   std::string name;  // in the runtime's words: "interpreted", "C1 level 3", "C2 OSR", "Tier1"
   Grade grade = Grade::kOptimized;
 };

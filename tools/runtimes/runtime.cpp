@@ -28,6 +28,16 @@ jitdump::CodeKind Runtime::kind_of(const jitdump::Body& body) const {
   return matches_any(stub_names, body.name) ? CodeKind::kStub : CodeKind::kCompiled;
 }
 
+std::optional<Tier> Runtime::tier_of(const jitdump::Body& body, jitdump::CodeKind kind) const {
+  using Stated = jitdump::Tier::Grade;
+  if (kind == jitdump::CodeKind::kInterpreter) return Tier::interpreted();
+  if (body.tier.name.empty()) return tier_by_name(body);
+  return Tier{std::string(body.tier.name),
+              body.tier.grade == Stated::kBaseline  ? Tier::Grade::kBaseline
+              : body.tier.grade == Stated::kWrapper ? Tier::Grade::kWrapper
+                                                    : Tier::Grade::kOptimized};
+}
+
 bool Runtime::is_prefix_of(std::string_view kernel_name, std::string_view whole_name) {
   return kernel_name.size() == events::kCommLength && whole_name.starts_with(kernel_name);
 }

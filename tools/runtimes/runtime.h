@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -12,6 +13,7 @@
 
 #include "tools/jitdump/dump.h"
 #include "tools/runtimes/kinds.h"
+#include "tools/runtimes/vm_frames.h"
 #include "tools/symbols/names.h"
 
 namespace jitagent::runtimes {
@@ -37,6 +39,8 @@ struct Runtime {
   ThreadRole role_of(std::string_view thread_name) const;
   // As the dump says or, where it does not, as the name suggests.
   jitdump::CodeKind kind_of(const jitdump::Body& body) const;
+  // Likewise. Nothing for a stub, and where neither tells.
+  std::optional<Tier> tier_of(const jitdump::Body& body, jitdump::CodeKind kind) const;
 
   std::string_view name = "generic";
 
@@ -53,7 +57,7 @@ struct Runtime {
   std::string (*stable_name)(std::string_view) = [](auto text) { return std::string(text); };
   // For narrow places; empty when there is no shorter form.
   std::string (*short_name)(std::string_view) = symbols::short_native_name;
-  std::optional<Tier> (*tier_of)(const jitdump::Body&) = [](auto&) {
+  std::optional<Tier> (*tier_by_name)(const jitdump::Body&) = [](auto&) {
     return std::optional<Tier>();
   };
 
@@ -71,12 +75,20 @@ struct Runtime {
   StackMode best_stacks = StackMode::kFramePointers;
   WithoutPrologue without_prologue = WithoutPrologue::kUnknown;
   bool native_code_calls_in = false;  // so a stack that ends in generated code is broken
+  // Null where every frame's address tells its name.
+  std::unique_ptr<VmFrames> (*open_frames)(const jitdump::Dump&) = nullptr;
 
   Patterns tuning_flags{};  // left out of a profile's title
   Advice advice{};
 
   static bool is_prefix_of(std::string_view kernel_name, std::string_view whole_name);
 };
+
+// For a Runtime's `wrote`: whether one of our agents says so in the dump.
+template <jitdump::Vm::Kind kKind>
+bool is_dump_of(const jitdump::Dump& dump) {
+  return dump.contents().vm && dump.contents().vm->kind == kKind;
+}
 
 const Runtime& generic();
 

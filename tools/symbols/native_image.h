@@ -36,6 +36,7 @@ class NativeImage {
   NativeImage(FileIdentity identity, const SearchOptions& options);
 
   State state() const { return state_; }
+  const std::string& path() const { return identity_.path; }
   const std::string& build_id() const { return identity_.build_id; }
 
   // Nothing when the file was not found, or no segment holds the offset.

@@ -1,5 +1,6 @@
 #include "tools/unwind/code_address.h"
 
+#include <dwarf.h>
 #include <elf.h>
 
 namespace jitagent::unwind {
@@ -16,6 +17,14 @@ std::optional<Rules> find_native_rules(const CodeAddress& code, bool interrupted
   if (!symbol || machine.elf_mach != EM_X86_64) return std::nullopt;
   return frame_pointer_rules(
       {code.image->code_of(*symbol), code.address - symbol->address, interrupted});
+}
+
+// The frame pointer leads to the caller's, with the return address right above it.
+Rules frame_record_rules(const Machine& machine) {
+  const auto word_at = [&](uint64_t offset) -> Expression {
+    return {{DW_OP_bregx, machine.fp, offset}, {DW_OP_deref}};
+  };
+  return {{{DW_OP_bregx, machine.fp, 16}}, word_at(8), {{machine.fp, word_at(0)}}};
 }
 
 std::optional<Rules> table_rules(const CodeAddress& code, const jitdump::UnwindingInfo& table) {
@@ -48,6 +57,7 @@ std::optional<Rules> find_generated_rules(const CodeAddress& code, bool interrup
 }  // namespace
 
 std::optional<Rules> find_rules(const CodeAddress& code, bool interrupted, const Machine& machine) {
+  if (code.is_gap) return frame_record_rules(machine);
   if (code.image != nullptr) return find_native_rules(code, interrupted, machine);
   return code.body != nullptr ? find_generated_rules(code, interrupted, machine) : std::nullopt;
 }

@@ -26,6 +26,8 @@ struct CodeAddress {
   uint64_t address = 0;  // the ELF file's own, or an offset into the body
   jitdump::CodeKind kind = jitdump::CodeKind::kCompiled;
   runtimes::WithoutPrologue without_prologue = runtimes::WithoutPrologue::kUnknown;
+  bool is_gap = false;  // see VmFrames::gap_at()
+  const runtimes::VmFrames* vm_frames = nullptr;
 
   // The unwinder's note of the rules for a call here, which saves it a look-up.
   const std::optional<Rules>* call_rules = nullptr;

@@ -7,6 +7,7 @@ namespace jitagent::unwind {
 FramePointer FramePointers::at(const CodeAddress& code, bool interrupted) {
   if (machine_ == nullptr) return FramePointer::kUnknown;
   if (code.image != nullptr) return in_native(code);
+  if (code.is_gap) return FramePointer::kSet;
   if (code.body == nullptr) return FramePointer::kUnknown;
   return code.is_in_interpreter() ? in_interpreter(code, interrupted)
                                   : in_generated(code, interrupted);

@@ -64,6 +64,13 @@ Ending Unwinder::unwind(const Registers& innermost, const StackCopy& stack, Addr
     const std::optional<Rules>& rules = rules_at(*code, cursor.interrupted);
     if (!rules) return is_native ? Ending::kNoRule : Ending::kNoJitRule;
     if (rules->return_address.empty()) return is_native ? Ending::kRoot : Ending::kNoJitRule;
+    if (code->is_in_interpreter() && code->vm_frames != nullptr) {
+      frames.back().context = context_of(frames.back(), *rules, stack, space.time_ns(), cursor);
+    }
+    if (code->body != nullptr && !cursor.has_passed_program) {
+      cursor.has_passed_program = code->kind != jitdump::CodeKind::kStub;
+      if (!cursor.has_passed_program) cursor.runtime_stub = code->body->name;
+    }
     const bool frameless =
         frames.size() == 1 && rules->may_be_frameless && has_return_address_on_top(stack, space);
     const std::optional<Ending> ending =
@@ -71,6 +78,23 @@ Ending Unwinder::unwind(const Registers& innermost, const StackCopy& stack, Addr
     if (ending) return *ending;
   }
   return Ending::kImplausible;
+}
+
+uint64_t Unwinder::context_of(const MachineFrame& frame, const Rules& rules, const StackCopy& stack,
+                              uint64_t time_ns, const Cursor& cursor) {
+  // The frame pointer is the frame's own where the return address lies right above it.
+  const Value cfa = evaluate(rules.cfa, cursor.registers, std::nullopt, stack);
+  const Value return_address = evaluate(rules.return_address, cursor.registers, cfa.number, stack);
+  const bool is_own = frame.frame_pointer && return_address.read_addr == *frame.frame_pointer + 8;
+  return frame.code->vm_frames->context_of(
+      {.runtime_addr = frame.runtime_addr,
+       .time_ns = time_ns,
+       .interrupted = frame.interrupted,
+       .is_innermost = !cursor.has_passed_program,
+       .frame_pointer = is_own ? frame.frame_pointer : std::nullopt,
+       .runtime_stub = cursor.runtime_stub,
+       .registers = cursor.registers,
+       .stack = stack});
 }
 
 std::optional<Ending> Unwinder::step(const Rules& rules, const StackCopy& stack,

@@ -28,6 +28,7 @@ class AddressSpace {
   virtual ~AddressSpace() = default;
   // Null where no code can run. The result lives as long as the frames that point to it.
   virtual CodeAddress* find(uint64_t runtime_addr, bool interrupted) = 0;
+  virtual uint64_t time_ns() const { return 0; }
 };
 
 // Why a call chain goes no further.
@@ -72,9 +73,13 @@ class Unwinder {
     Registers registers;
     bool interrupted = true;
     uint64_t last_return_slot = 0;
+    bool has_passed_program = false;  // a frame of one of the program's own functions
+    std::string_view runtime_stub{};
   };
 
   const std::optional<Rules>& rules_at(CodeAddress& code, bool interrupted);
+  static uint64_t context_of(const MachineFrame& frame, const Rules& rules, const StackCopy& stack,
+                             uint64_t time_ns, const Cursor& cursor);
   // Moves to the caller, or says why there is none.
   std::optional<Ending> step(const Rules& rules, const StackCopy& stack, Cursor& cursor) const;
 

@@ -1,5 +1,6 @@
 // The JVM of OpenJDK and of most of its distributions.
 #include "tools/events/records.h"
+#include "tools/runtimes/hotspot/frames.h"
 #include "tools/runtimes/java_names.h"
 #include "tools/runtimes/runtime.h"
 
@@ -43,6 +44,7 @@ bool is_cut_by_hotspot(std::string_view kernel_name, std::string_view whole_name
 extern constexpr Runtime kHotSpot = {
     .name = "HotSpot",
     .files = kHotSpotFiles,
+    .wrote = is_dump_of<jitdump::Vm::Kind::kHotSpot>,
     .interpreter_names = kHotSpotInterpreter,
     .stub_names = kHotSpotStubs,
     .readable_name = readable_java_name,
@@ -56,6 +58,7 @@ extern constexpr Runtime kHotSpot = {
     .best_stacks = StackMode::kUnwind,
     .without_prologue = WithoutPrologue::kNoFramePointer,
     .native_code_calls_in = true,
+    .open_frames = open_hotspot_frames,
     .tuning_flags = kHotSpotTuningFlags,
     .advice = {.write_dump = "Start the JVM with -agentpath:/path/to/libjitagent.so.",
                .write_dump_under_record =
