@@ -70,8 +70,8 @@ TEST_CASE_METHOD(ChainScene, "a missing file is reported by the stacks that pass
   for (int i = 0; i < 4; ++i) add_chain({kWithFrame + 8, 0x8010});
   load();
   REQUIRE(warnings() == Names{"file_missing"});
-  CHECK(profile.diagnosis.warnings[0].text.ends_with(
-      "/none/libjvm.so; 4 stacks (100%) have nameless frames"));
+  CHECK(profile.diagnosis.warnings[0].text ==
+        "4 stacks (100%) have frames in files that were not found: /none/libjvm.so");
 }
 
 }  // namespace
