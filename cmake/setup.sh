@@ -79,9 +79,10 @@ os_release() {
   sed -n "s/^$1=//p" /etc/os-release 2>/dev/null | tr -d '"'
 }
 
-# library_packages GROUP... lists the packages of those groups that provide headers.
+# library_packages GROUP... lists the libraries of those groups, but for Zydis, which has no static one.
 library_packages() {
-  awk -v groups=" $* " 'index(groups, " " $1 " ") && $2 ~ /^</ { print $3 }' <<<"$requirements"
+  awk -v groups=" $* " 'index(groups, " " $1 " ") && $3 ~ /-dev$/ && !/zydis/ { print $3 }' \
+    <<<"$requirements"
 }
 
 # install_packages GROUP... installs what those groups lack on Debian, and lists it elsewhere.

@@ -149,7 +149,7 @@ def test_the_agent_runs_in_an_aarch64_jvm(ws, arm64_lib, compile_java):
 
 
 def test_the_command_records_with_its_own_agent(perf, jdk, unpacked, compile_java):
-    java = ["sh", "-c", 'echo 300 | "$@"', "sh", jdk.java, "-cp", compile_java("record"), "Spinner"]
+    java = ["sh", "-c", 'echo 600 | "$@"', "sh", jdk.java, "-cp", compile_java("record"), "Spinner"]
     result = perf.run([unpacked / "bin/jitagent", "record", "-o", "out.folded", "--", *java])
     assert f"-agentpath:{unpacked}/lib/libjitagent.so" in result.stderr
     assert whole_spinner_stacks(perf.path / "out.folded") > 50
