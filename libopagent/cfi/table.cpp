@@ -1,7 +1,7 @@
 // Lays out .eh_frame and .eh_frame_hdr so that every kind of reader finds its entry:
 //
-//   .eh_frame       CIE and FDE with relative addresses     for readers of the file: libdw,
-//   jitagent .eh_frame_hdr   header, search table
+//   .eh_frame       CIE and FDE with relative addresses     for libdw and jitagent, which read
+//   files .eh_frame_hdr   header, search table
 //                   the search table again, 128 bytes on    for perf 6.3, whose base is off by that
 //                   CIE and FDE with absolute addresses     for libunwind, which reads the shadow
 #include "libopagent/cfi/table.h"
@@ -9,17 +9,12 @@
 #include <cerrno>
 #include <cstdint>
 
+#include "libopagent/cfi/architecture.h"
 #include "libopagent/cfi/cfi.h"
 #include "libopagent/cfi/placement.h"
 
 namespace jitagent::opagent {
 namespace {
-
-#if defined(__x86_64__) && !defined(__ILP32__)
-constexpr bool kSupported = true;
-#else
-constexpr bool kSupported = false;
-#endif
 
 constexpr size_t kHeaderSize = 12;
 constexpr uint32_t kSearchEntries = 3;
@@ -127,7 +122,7 @@ class TableWriter {
 
 int encode_unwind_table(uint64_t vma, uint64_t code_size, std::span<const op_unwind_rule> rules,
                         void* buffer, size_t buffer_size, op_unwind_table& table) {
-  if (!kSupported) return ENOTSUP;
+  if (!kHostArchitecture) return ENOTSUP;
   if (code_size > OP_MAX_CODE_SIZE) return E2BIG;
   if (vma + code_size < vma || !are_valid_rules(rules, code_size)) return EINVAL;
 

@@ -1,24 +1,19 @@
 // Recognises the stack frames of HotSpot's generated code, from the code's bytes.
 #pragma once
 
-#include <cstdint>
-#include <span>
 #include <string_view>
-#include <vector>
 
-#include "libopagent.h"
+#include "agent/jvmti/frames/frame_state.h"
+#include "libopagent/cfi/architecture.h"
 
 namespace jitagent::jvmti::frames {
 
-#if defined(__x86_64__)
-inline constexpr bool kSupported = true;
-#else
-inline constexpr bool kSupported = false;
-#endif
+using opagent::Architecture;
 
-using Rules = std::vector<op_unwind_rule>;
+inline constexpr bool kSupported = opagent::kHostArchitecture.has_value();
 
 // The rules for all of `code`, or none if its shape is not known. Only a stub's name matters.
-Rules recognise_frames(op_code_kind kind, std::string_view name, std::span<const uint8_t> code);
+RuleList recognise_frames(Architecture architecture, op_code_kind kind, std::string_view name,
+                          CodeBytes code);
 
 }  // namespace jitagent::jvmti::frames

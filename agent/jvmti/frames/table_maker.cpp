@@ -5,9 +5,10 @@
 namespace jitagent::jvmti::frames {
 
 const op_unwind_table* TableMaker::make(const op_function& function) {
-  const Rules rules =
-      recognise_frames(static_cast<op_code_kind>(function.kind), function.name,
-                       {static_cast<const uint8_t*>(function.code), size_t(function.code_size)});
+  if (!opagent::kHostArchitecture) return nullptr;
+  const RuleList rules = recognise_frames(
+      *opagent::kHostArchitecture, static_cast<op_code_kind>(function.kind), function.name,
+      {static_cast<const uint8_t*>(function.code), size_t(function.code_size)});
   if (buffer_.size() < OP_UNWIND_BUFFER_SIZE(rules.size())) {
     buffer_.resize(OP_UNWIND_BUFFER_SIZE(rules.size()));
   }

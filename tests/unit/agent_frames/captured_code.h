@@ -27,7 +27,9 @@ struct CapturedCode {
   std::vector<uint8_t> bytes;
   std::vector<Instruction> instructions;
 
-  jvmti::frames::Rules rules() const { return jvmti::frames::recognise_frames(kind, name, bytes); }
+  jvmti::frames::RuleList rules() const {
+    return jvmti::frames::recognise_frames(opagent::Architecture::kX86_64, kind, name, bytes);
+  }
   // The first instruction, from index `from` on, whose text starts so. Throws if there is none.
   size_t index_of(std::string_view start, size_t from = 0) const;
 };

@@ -3,7 +3,7 @@
 #include <random>
 
 #include "agent/jvmti/frames/table_maker.h"
-#include "agent/jvmti/frames/x86_64/instruction.h"
+#include "agent/jvmti/frames/x86_64/decoder.h"
 #include "tests/support/catch.h"
 #include "tests/unit/agent_frames/captured_code.h"
 
@@ -28,7 +28,7 @@ std::string to_text(const op_unwind_value& value) {
   return value.source == OP_UNWIND_INDIRECT ? "[" + text + "]" : text;
 }
 
-std::string rule_at(const Rules& rules, size_t offset) {
+std::string rule_at(const RuleList& rules, size_t offset) {
   REQUIRE_FALSE(rules.empty());
   const auto rule = std::find_if(rules.rbegin(), rules.rend(),
                                  [=](const op_unwind_rule& r) { return r.begin <= offset; });
@@ -63,8 +63,8 @@ std::vector<size_t> find_all(const std::vector<uint8_t>& bytes, std::string_view
   return found;
 }
 
-Rules rules_of(op_code_kind kind, std::string_view hex, std::string_view name = "") {
-  return recognise_frames(kind, name, from_hex(hex));
+RuleList rules_of(op_code_kind kind, std::string_view hex, std::string_view name = "") {
+  return recognise_frames(Architecture::kX86_64, kind, name, from_hex(hex));
 }
 
 TEST_CASE("the decoder agrees with objdump") {
@@ -79,17 +79,17 @@ TEST_CASE("the decoder agrees with objdump") {
     for (const auto& [offset, length, text] : code.instructions) {
       if (text.starts_with(".byte")) continue;
       CAPTURE(jdk, code.name, offset, text);
-      const x86_64::Code bytes = x86_64::Code(code.bytes).subspan(offset);
-      const x86_64::Instruction decoded = x86_64::decode(bytes);
+      const CodeBytes bytes = CodeBytes(code.bytes).subspan(offset);
+      const Instruction decoded = x86_64::decode(bytes);
       REQUIRE(decoded.length == length);
-      REQUIRE(x86_64::decode(bytes.first(length - 1)).operation == x86_64::Operation::kInvalid);
+      REQUIRE(x86_64::decode(bytes.first(length - 1)).operation == Operation::kInvalid);
 
       const std::string operands = text.substr(text.find(' ') + 1);
       const bool writes = !text.starts_with("cmp") && !text.starts_with("test");
-      REQUIRE(((decoded.written & x86_64::bit(x86_64::kRsp)) != 0) ==
+      REQUIRE(((decoded.written & bit(x86_64::kRsp)) != 0) ==
               (writes && operands.starts_with("rsp,")));
       if (writes && (operands.starts_with("rbp,") || operands.starts_with("ebp,"))) {
-        REQUIRE((decoded.written & x86_64::bit(x86_64::kRbp)) != 0);
+        REQUIRE((decoded.written & bit(x86_64::kRbp)) != 0);
       }
       ++checked;
     }
@@ -102,7 +102,7 @@ TEST_CASE("a method has no frame at its entry and its returns, and all of it at 
   for (const CapturedCode& method : captured_code(jdk)) {
     if (method.kind != OP_CODE_COMPILED) continue;
     CAPTURE(jdk, method.name);
-    const Rules rules = method.rules();
+    const RuleList rules = method.rules();
     CHECK(rule_at(rules, 0) == kAfterCallText);
     const size_t prologue = method.index_of("sub rsp,");
     const std::string body = prologue > 0 && method.instructions[prologue - 1].text == "mov rbp,rsp"
@@ -157,13 +157,13 @@ TEST_CASE("a method whose entry was patched keeps its rules") {
   const int jdk = GENERATE(from_range(kCapturedJdks));
   CapturedCode method = captured_code(jdk, GENERATE("c1Passes", "c2Top", "c2Thrower", "c2Locked"));
   CAPTURE(jdk, method.name);
-  const Rules before = method.rules();
+  const RuleList before = method.rules();
   size_t first = method.index_of("sub rsp,");
   if (first >= 2 && method.instructions[first - 1].text == "push rbp") first -= 2;
   const uint32_t entry = method.instructions[first].offset;
   std::copy_n(from_hex("e9 00 00 00 f0").begin(), 5, method.bytes.begin() + entry);
 
-  const Rules after = method.rules();
+  const RuleList after = method.rules();
   CHECK(rule_at(after, entry) == kAfterCallText);
   for (size_t offset = entry + 7; offset < method.bytes.size(); ++offset) {
     REQUIRE(rule_at(after, offset) == rule_at(before, offset));
@@ -174,7 +174,7 @@ TEST_CASE("the interpreter's frame is followed while it is built and removed") {
   const int jdk = GENERATE(from_range(kCapturedJdks));
   CAPTURE(jdk);
   const CapturedCode& interpreter = captured_code(jdk, "Interpreter");
-  const Rules rules = interpreter.rules();
+  const RuleList rules = interpreter.rules();
 
   // push rax; push rbp; mov rbp, rsp; push r13
   const std::vector<size_t> setups = find_all(interpreter.bytes, "50 55 48 8b ec 41 55");
@@ -244,7 +244,7 @@ TEST_CASE("code that does not add up gets no rules") {
 
 TEST_CASE("dead code does not spoil the paths that it joins") {
   // As C2's String.compareTo: push rcx; jne L; pop rax; jmp done; (dead) jmp L; L: pop rcx; done:
-  const Rules rules =
+  const RuleList rules =
       rules_of(OP_CODE_COMPILED, "55 48 83 ec 10  51 75 05 58 eb 03 eb 00 59  48 83 c4 10 5d c3");
   CHECK(rule_at(rules, 13) == rsp_frame(40));
   CHECK(rule_at(rules, 14) == rsp_frame(32));
@@ -252,7 +252,7 @@ TEST_CASE("dead code does not spoil the paths that it joins") {
 
 TEST_CASE("rules end where the way to the caller is lost") {
   // nop; sub rsp, rax; call rbx; hlt
-  const Rules rules = rules_of(OP_CODE_STUB, "90 48 2b e0 ff d3 f4");
+  const RuleList rules = rules_of(OP_CODE_STUB, "90 48 2b e0 ff d3 f4");
   CHECK(rule_at(rules, 1) == kAfterCallText);
   CHECK(rule_at(rules, 4) == "? ? ?");
 }
@@ -286,7 +286,8 @@ TEST_CASE("damaged code gives no rules, or rules that the encoder accepts") {
       for (size_t i = 0; i <= bytes.size() / 200; ++i) bytes[random() % bytes.size()] = random();
       if (round % 4 == 0) bytes = {bytes.begin(), bytes.end() - long(random() % bytes.size())};
 
-      const Rules rules = recognise_frames(original.kind, original.name, bytes);
+      const RuleList rules =
+          recognise_frames(Architecture::kX86_64, original.kind, original.name, bytes);
       std::vector<uint8_t> buffer(OP_UNWIND_BUFFER_SIZE(rules.size()));
       op_unwind_table table{};
       table.size = sizeof table;

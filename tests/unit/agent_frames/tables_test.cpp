@@ -13,7 +13,7 @@
 namespace jitagent::test {
 namespace {
 
-using jvmti::frames::Rules;
+using jvmti::frames::RuleList;
 using opagent::place_shadow;
 using opagent::table_offset;
 
@@ -24,7 +24,7 @@ constexpr op_unwind_rule kAfterCall = {0,
                                        {OP_UNWIND_REGISTER, OP_X86_64_RBP, 0, 0}};
 
 struct Table {
-  Table(uint64_t code_vma, uint64_t size, const Rules& rules)
+  Table(uint64_t code_vma, uint64_t size, const RuleList& rules)
       : vma(code_vma), code_size(size), bytes(OP_UNWIND_BUFFER_SIZE(rules.size())) {
     fields.size = sizeof fields;
     error = op_encode_unwind_table(vma, code_size, rules.data(), rules.size(), bytes.data(),
@@ -119,7 +119,7 @@ class Thread {
 
 // Each rule's first and last byte, in the file, in the shadow, and in the shadow as perf 6.3 sees
 // it.
-void check_every_reader(uint64_t vma, uint64_t size, const Rules& rules) {
+void check_every_reader(uint64_t vma, uint64_t size, const RuleList& rules) {
   static const Thread thread;
   const Table table(vma, size, rules);
   REQUIRE(table.error == 0);
@@ -173,7 +173,7 @@ TEST_CASE("every reader gets any rules back") {
                            source == OP_UNWIND_REGISTER ? 0 : uint32_t(random() % 3 * 136)};
   };
   for (int round = 0; round < 40; ++round) {
-    Rules rules;
+    RuleList rules;
     uint32_t offset = 0;
     for (int i = 0; i <= round; ++i) {
       rules.push_back(random() % 8 == 0
@@ -186,7 +186,7 @@ TEST_CASE("every reader gets any rules back") {
 }
 
 TEST_CASE("the stated buffer size holds the longest rules") {
-  Rules rules;
+  RuleList rules;
   for (uint32_t i = 0; i < 100; ++i) {
     const op_unwind_value longest = {OP_UNWIND_INDIRECT, 15, INT32_MIN + int32_t(i), UINT32_MAX};
     rules.push_back({i << 17, longest, longest, longest});
@@ -197,19 +197,19 @@ TEST_CASE("the stated buffer size holds the longest rules") {
 
 TEST_CASE("the encoder refuses what it cannot encode") {
   const auto changed = [](auto change) {
-    Rules rules = {kAfterCall, kAfterCall};
+    RuleList rules = {kAfterCall, kAfterCall};
     rules[1].begin = 4;
     change(rules);
     return Table(kVma, 8, rules).error;
   };
-  CHECK(changed([](Rules&) {}) == 0);
-  CHECK(changed([](Rules& r) { r.clear(); }) == EINVAL);
-  CHECK(changed([](Rules& r) { r[0].begin = 1; }) == EINVAL);
-  CHECK(changed([](Rules& r) { r[1].begin = 0; }) == EINVAL);
-  CHECK(changed([](Rules& r) { r[1].begin = 8; }) == EINVAL);
-  CHECK(changed([](Rules& r) { r[1].return_address.reg = 16; }) == EINVAL);
-  CHECK(changed([](Rules& r) { r[1].frame_pointer.source = 4; }) == EINVAL);
-  CHECK(changed([](Rules& r) { r[1].stack_pointer.addend = 8; }) == EINVAL);
+  CHECK(changed([](RuleList&) {}) == 0);
+  CHECK(changed([](RuleList& r) { r.clear(); }) == EINVAL);
+  CHECK(changed([](RuleList& r) { r[0].begin = 1; }) == EINVAL);
+  CHECK(changed([](RuleList& r) { r[1].begin = 0; }) == EINVAL);
+  CHECK(changed([](RuleList& r) { r[1].begin = 8; }) == EINVAL);
+  CHECK(changed([](RuleList& r) { r[1].return_address.reg = 16; }) == EINVAL);
+  CHECK(changed([](RuleList& r) { r[1].frame_pointer.source = 4; }) == EINVAL);
+  CHECK(changed([](RuleList& r) { r[1].stack_pointer.addend = 8; }) == EINVAL);
   CHECK(Table(UINT64_MAX - 4, 8, {kAfterCall}).error == EINVAL);
   CHECK(Table(kVma, OP_MAX_CODE_SIZE + 1, {kAfterCall}).error == E2BIG);
 

@@ -1,7 +1,7 @@
 // Methods from C1 and C2, with or without an OSR entry, and native wrappers.
+#include "agent/jvmti/frames/tracer.h"
 #include "agent/jvmti/frames/x86_64/pattern.h"
 #include "agent/jvmti/frames/x86_64/shapes.h"
-#include "agent/jvmti/frames/x86_64/tracer.h"
 
 namespace jitagent::jvmti::frames::x86_64 {
 namespace {
@@ -22,7 +22,7 @@ constexpr uint32_t kEntryAlignment = 8;
 constexpr uint32_t kMaxEntryOffset = 64;
 
 // The same two instructions occur in a method's body, but jump to another part of the method.
-bool is_static_call_stub(Code code, uint32_t offset) {
+bool is_static_call_stub(CodeBytes code, uint32_t offset) {
   if (!kStaticCallStub.matches(code, offset)) return false;
   const uint32_t jump = offset + kStaticCallStub.size() - 1;
   const Instruction instruction = decode(code.subspan(jump));
@@ -31,23 +31,23 @@ bool is_static_call_stub(Code code, uint32_t offset) {
 }
 
 struct MethodConventions final : Conventions {
-  MethodConventions() { strays_run_in_body = caller_aligns_stack = true; }
+  MethodConventions() { unreferenced_code_runs_in_body = caller_aligns_stack = true; }
 
-  std::optional<FrameState> entry_at(Code code, uint32_t offset,
+  std::optional<FrameState> entry_at(CodeBytes code, uint32_t offset,
                                      const FrameState* body) const override {
     if (kStackBang.matches(code, offset) || kLeafPrologue.matches(code, offset) ||
         kRbpPrologue.matches(code, offset)) {
-      return FrameState::after_call();
+      return entry_state();
     }
     if (body == nullptr || !is_static_call_stub(code, offset)) return std::nullopt;
     // The stub bears the method's name. As a frame of its own it would look like recursion.
     FrameState in_stub = *body;
-    in_stub.apply(add_to_rsp(-8));
+    in_stub.apply(kInstructionSet.add_to_stack_pointer(-8));
     return in_stub;
   }
 };
 
-void add_patched_entry(Tracer& tracer, Code code) {
+void add_patched_entry(Tracer& tracer, CodeBytes code) {
   for (uint32_t entry = 0; entry <= kMaxEntryOffset; entry += kEntryAlignment) {
     if (kStackBang.matches(code, entry) || kLeafPrologue.matches(code, entry)) return;
     const bool is_leaf = kPatchedLeafPrologue.matches(code, entry);
@@ -55,16 +55,16 @@ void add_patched_entry(Tracer& tracer, Code code) {
 
     const uint32_t rest = entry + kPatchedBang.size();
     const Instruction next = decode(code.subspan(rest));
-    FrameState state = FrameState::after_call();
+    FrameState state = entry_state();
     if (is_leaf) {
       if (next.operation != Operation::kStore || next.source != kRbp || next.value < 0) continue;
       // The store of rbp, right below the return address, tells what the lost `sub` subtracted.
-      state.apply(add_to_rsp(-next.value));
-      state.apply(add_to_rsp(-8));
+      state.apply(kInstructionSet.add_to_stack_pointer(-next.value));
+      state.apply(kInstructionSet.add_to_stack_pointer(-8));
     } else if (next.source != kRbp && !kStackBang.matches(code, rest)) {
       continue;
     }
-    tracer.add_entry(entry, FrameState::after_call());
+    tracer.add_entry(entry, entry_state());
     tracer.add_entry(rest, state);
     return;
   }
@@ -72,25 +72,18 @@ void add_patched_entry(Tracer& tracer, Code code) {
 
 }  // namespace
 
-Rules method_rules(Code code) {
+RuleList method_rules(CodeBytes code) {
   const MethodConventions conventions;
-  Tracer tracer(code, conventions);
+  Tracer tracer(kInstructionSet, code, conventions);
   // Continuation.enterSpecial starts with an entry for the interpreter, whose rsp is not aligned.
   constexpr Pattern kPopReturnAddress("58");
-  if (!kPopReturnAddress.matches(code, 0)) tracer.add_entry(0, FrameState::after_call());
+  if (!kPopReturnAddress.matches(code, 0)) tracer.add_entry(0, entry_state());
   add_patched_entry(tracer, code);
   if (!tracer.run()) return {};
 
   // Padding gets the body's rule too: a deoptimized frame returns to the start of a handler, and
   // unwinders look up the byte before a return address.
-  const FrameState unreached = tracer.body() != nullptr ? *tracer.body() : FrameState();
-  const std::vector<Tracer::Stretch> stretches = tracer.stretches();
-  Rules rules;
-  rules.reserve(stretches.size());
-  for (const Tracer::Stretch& stretch : stretches) {
-    append_rule(rules, stretch.begin, stretch.state != nullptr ? *stretch.state : unreached);
-  }
-  return rules;
+  return tracer.rules(tracer.body());
 }
 
 }  // namespace jitagent::jvmti::frames::x86_64

@@ -7,7 +7,7 @@
 #include <optional>
 #include <string_view>
 
-#include "agent/jvmti/frames/x86_64/instruction.h"
+#include "agent/jvmti/frames/instruction.h"
 
 namespace jitagent::jvmti::frames::x86_64 {
 
@@ -26,7 +26,7 @@ class Pattern {
 
   constexpr uint32_t size() const { return static_cast<uint32_t>(size_); }
 
-  bool matches(Code code, size_t offset) const {
+  bool matches(CodeBytes code, size_t offset) const {
     if (offset > code.size() || size_ > code.size() - offset) return false;
     for (size_t i = 0; i < size_; ++i) {
       if ((code[offset + i] & masks_[i]) != bytes_[i]) return false;
@@ -34,7 +34,7 @@ class Pattern {
     return true;
   }
 
-  std::optional<uint32_t> find(Code code, uint32_t from = 0) const {
+  std::optional<uint32_t> find(CodeBytes code, uint32_t from = 0) const {
     for (uint32_t offset = from; offset < code.size(); ++offset) {
       if (matches(code, offset)) return offset;
     }

@@ -1,4 +1,4 @@
-#include "agent/jvmti/frames/x86_64/instruction.h"
+#include "agent/jvmti/frames/x86_64/decoder.h"
 
 #include <algorithm>
 #include <array>
@@ -132,7 +132,7 @@ class Decoder {
     }
   }
 
-  void writes(RegisterSet registers) { out_.written = static_cast<uint16_t>(registers); }
+  void writes(RegisterSet registers) { out_.written = static_cast<uint32_t>(registers); }
 
   // Returns false if the opcode needs a closer look.
   bool note_write(char operand) {
@@ -151,6 +151,9 @@ class Decoder {
     out_.source = source;
     out_.value = value;
   }
+
+  void pushes(Register source) { is(Operation::kPush, kNoRegister, source, kWordSize); }
+  void pops(Register target) { is(Operation::kPop, target, kNoRegister, kWordSize); }
 
   void transfers(Operation operation) {
     out_.operation = operation;
@@ -191,7 +194,7 @@ class Decoder {
       case 4:
         return is(Operation::kJump, kNoRegister, rm());
       case 6:
-        return is(Operation::kPush, kNoRegister, rm());
+        return pushes(rm());
       default:
         known_ = false;
     }
@@ -216,11 +219,11 @@ class Decoder {
       case 0x68:
       case 0x6a:
       case 0x9c:
-        return is(Operation::kPush, kNoRegister, kNoRegister);
+        return pushes(kNoRegister);
       case 0x8f:
-        return is(Operation::kPop, rm(), kNoRegister);
+        return pops(rm());
       case 0x9d:
-        return is(Operation::kPop, kNoRegister, kNoRegister);
+        return pops(kNoRegister);
       case 0x98:
         return writes(bit(kRax));
       case 0xc2:
@@ -254,8 +257,7 @@ class Decoder {
     const Register low = with_rex_b(opcode_);
     switch (opcode_ >> 4) {
       case 0x5:
-        return opcode_ < 0x58 ? is(Operation::kPush, kNoRegister, low)
-                              : is(Operation::kPop, low, kNoRegister);
+        return opcode_ < 0x58 ? pushes(low) : pops(low);
       case 0x9:
         if (low != kRax) return writes(bit(kRax) | bit(low));
         out_.operation = Operation::kNop;
@@ -361,7 +363,7 @@ class Decoder {
 
 }  // namespace
 
-[[gnu::flatten]] Instruction decode(Code code) {
+[[gnu::flatten]] Instruction decode(CodeBytes code) {
   std::array<uint8_t, kLookahead> padded;
   const uint8_t* bytes = code.data();
   if (code.size() < kLookahead) {
@@ -370,6 +372,11 @@ class Decoder {
   }
   const Instruction instruction = Decoder(bytes).run();
   return instruction.length <= std::min(code.size(), kMaxLength) ? instruction : Instruction{};
+}
+
+// Zeros also are what a jump leaves of the longer instruction that it was patched over.
+uint32_t filler_size(CodeBytes code) {
+  return code[0] == 0x00 || code[0] == 0x90 || code[0] == 0xcc || code[0] == 0xf4 ? 1 : 0;
 }
 
 }  // namespace jitagent::jvmti::frames::x86_64

@@ -7,11 +7,14 @@
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
+#include <vector>
 
-#include "agent/jvmti/frames/x86_64/instruction.h"
+#include "agent/jvmti/frames/instruction.h"
 #include "libopagent.h"
 
-namespace jitagent::jvmti::frames::x86_64 {
+namespace jitagent::jvmti::frames {
+
+using RuleList = std::vector<op_unwind_rule>;
 
 // One way to get a value: a register plus an offset, or the word at that address.
 struct Place {
@@ -19,8 +22,8 @@ struct Place {
   static constexpr int32_t kMaxOffset = (1 << 24) - 1;
 
   uint32_t in_memory : 1;
-  uint32_t reg : 5;
-  int32_t offset : 26;
+  uint32_t reg : 6;
+  int32_t offset : 25;
 
   bool operator==(const Place& other) const {
     return std::bit_cast<uint32_t>(*this) == std::bit_cast<uint32_t>(other);
@@ -75,19 +78,22 @@ class Places {
 class FrameState {
  public:
   // Knows nothing.
-  FrameState() = default;
+  explicit FrameState(const InstructionSet& isa) : isa_(&isa) {}
   // The three values are the caller's.
-  FrameState(Places stack_pointer, Places return_address, Places frame_pointer);
+  FrameState(const InstructionSet& isa, Places stack_pointer, Places return_address,
+             Places frame_pointer);
 
-  static FrameState after_call();
-  // Inside a frame that `push rbp; mov rbp, rsp` built.
-  static FrameState in_rbp_frame(Places stack_pointer = {in_register(kRbp, 16)});
+  static FrameState after_call(const InstructionSet& isa);
+  // The frame pointer points at the caller's, which has the return address above it. The caller's
+  // stack pointer is the address above both, unless it is given.
+  static FrameState in_linked_frame(const InstructionSet& isa);
+  static FrameState in_linked_frame(const InstructionSet& isa, Places stack_pointer);
 
   bool is_known() const;
   bool has_saved_frame_pointer() const;
-  // Whether the return address is known to be somewhere else on the stack than at its top.
+  // Whether a return from here would leave something on the stack, or take too much off it.
   bool contradicts_return() const;
-  // How far rsp lies below the caller's.
+  // How far the stack pointer lies below the caller's.
   std::optional<int32_t> frame_size() const;
   op_unwind_rule to_rule(uint32_t begin) const;
 
@@ -109,15 +115,21 @@ class FrameState {
     kStackPointer,
     kReturnAddress,
     kFramePointer,
-    // The code's own rbp, so that saving and restoring it loses nothing.
+    // The code's own frame pointer, so that saving and restoring it loses nothing.
     kOwnFrame,
-    // A copy of rsp that the code has put on the stack, to restore rsp from. Other places are based
-    // on it as if it were in a register, kSpill.
+    // A copy of the stack pointer that the code has put on the stack, to restore it from. Other
+    // places are based on that copy as if it were in a register, kSpill.
     kSpilledCopy,
     kValueCount,
   };
 
+  Register sp() const { return isa_->stack_pointer; }
+  Register fp() const { return isa_->frame_pointer; }
+
   bool is_affected_by_operands(const Instruction& instruction) const;
+  bool is_worth_following(const Instruction& assignment) const;
+  bool holds_a_value(const Place& slot) const;
+  void add_if_usable(Places& places, bool is_in_memory, Register reg, int64_t offset) const;
   Place best_place(Value value) const;
   op_unwind_value to_value(Value value) const;
 
@@ -125,11 +137,17 @@ class FrameState {
   void assign(Register target, Register source, int32_t addend);
   void load(Register target, const Place& slot);
   void store(const Place& slot, Register source);
-  void pop(Register target);
+  void load_all(const Instruction& instruction, Register base, int32_t offset);
+  void store_all(const Instruction& instruction, Register base, int32_t offset);
+  void pop(const Instruction& instruction);
   void tidy();
 
+  const InstructionSet* isa_;
   std::array<Places, kValueCount> values_;
   RegisterSet registers_ = 0;  // that any place names
 };
 
-}  // namespace jitagent::jvmti::frames::x86_64
+// Starts a rule at `begin`, unless the one before says the same. Without a state it ends the stack.
+void append_rule(RuleList& rules, uint32_t begin, const FrameState* state);
+
+}  // namespace jitagent::jvmti::frames

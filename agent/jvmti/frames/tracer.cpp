@@ -1,51 +1,46 @@
-#include "agent/jvmti/frames/x86_64/tracer.h"
+#include "agent/jvmti/frames/tracer.h"
 
 #include <algorithm>
 #include <utility>
 
-namespace jitagent::jvmti::frames::x86_64 {
+namespace jitagent::jvmti::frames {
 namespace {
 
 // A compiled method settles in one sweep, and a hand-written stub in a few.
 constexpr int kMaxSweeps = 16;
 constexpr size_t kTypicalStates = 32;
 
-constexpr Instruction kPushAddress = {.operation = Operation::kPush};
-
-// Zeros also are what a jump leaves of the longer instruction that it was patched over.
-bool is_filler(uint8_t byte) {
-  return byte == 0x00 || byte == 0x90 || byte == 0xcc || byte == 0xf4;
-}
-
-// What may still follow the saving of rbp: setting it up as the frame pointer, and making room.
-bool continues_prologue(const Instruction& instruction) {
-  if (instruction.operation != Operation::kAssign) return false;
-  if (instruction.target == kRsp) return instruction.value < 0;
-  return instruction.target == kRbp && (instruction.source == kRsp || instruction.source == kRbp);
-}
-
 }  // namespace
 
-Tracer::Tracer(Code code, const Conventions& conventions)
-    : code_(code), conventions_(conventions), arrivals_(code.size()) {
+Tracer::Tracer(const InstructionSet& isa, CodeBytes code, const Conventions& conventions)
+    : isa_(isa), code_(code), conventions_(conventions), incoming_(code.size()) {
   states_.reserve(kTypicalStates);
   changes_.reserve(kTypicalStates);
-  states_.emplace_back();  // kUnreached
+  states_.emplace_back(isa);  // kUnreached
 }
 
 void Tracer::add_entry(uint32_t offset, const FrameState& state) {
-  if (offset < code_.size()) arrive(offset, remember(state));
+  if (offset < code_.size()) add_incoming(offset, remember(state));
 }
 
 bool Tracer::run() {
-  for (int sweeps = 0; !settled_ && sweeps < kMaxSweeps; ++sweeps) sweep();
-  return settled_ && consistent_ && arrivals_met_ == arrival_count_;
+  for (int sweeps = 0; needs_sweep_ && sweeps < kMaxSweeps; ++sweeps) sweep();
+  return !needs_sweep_ && consistent_ && targets_visited_ == target_count_;
 }
 
 std::vector<Tracer::Stretch> Tracer::stretches() const {
   std::vector<Stretch> result;
   result.reserve(changes_.size());
   for (const Change& change : changes_) result.push_back({change.begin, find(change.state)});
+  return result;
+}
+
+RuleList Tracer::rules(const FrameState* otherwise) const {
+  RuleList result;
+  result.reserve(changes_.size());
+  for (const auto& [begin, id] : changes_) {
+    append_rule(result, begin, id != kUnreached ? &states_[id] : otherwise);
+  }
   return result;
 }
 
@@ -65,11 +60,11 @@ Tracer::StateId Tracer::after(StateId id, const Instruction& instruction) {
   const bool aligns =
       instruction.operation == Operation::kAlignStack && conventions_.caller_aligns_stack;
   const std::optional<int32_t> size = aligns ? state.frame_size() : std::nullopt;
-  state.apply(size ? add_to_rsp(-(-*size & 15)) : instruction);
+  state.apply(size ? isa_.add_to_stack_pointer(-(-*size & 15)) : instruction);
   return next;
 }
 
-// Returns `a` itself whenever `b` takes nothing away from it.
+// What both states know. Returns `a` itself if `b` knows all of that too.
 Tracer::StateId Tracer::join(StateId a, StateId b) {
   if (a == kUnreached) return b;
   if (a == b || b == kUnreached || states_[b].implies(states_[a])) return a;
@@ -79,6 +74,7 @@ Tracer::StateId Tracer::join(StateId a, StateId b) {
   return remember(both);
 }
 
+// Whether the two states have no way to the caller in common.
 bool Tracer::disagree(StateId a, StateId b) const {
   if (a == b || b == kUnreached) return false;
   FrameState both = states_[a];
@@ -92,47 +88,54 @@ Tracer::StateId Tracer::state_at(uint32_t offset) const {
   return std::prev(next)->state;
 }
 
-void Tracer::note(uint32_t offset, StateId id) {
+void Tracer::set_state_from(uint32_t offset, StateId id) {
   if (offset >= code_.size()) return;
   if (!changes_.empty() && changes_.back().begin == offset) changes_.pop_back();
   if (changes_.empty() || changes_.back().state != id) changes_.push_back({offset, id});
 }
 
-// Goes through the code once, upwards. A backward branch that brings news asks for another sweep.
+// What may still follow the saving of the frame pointer: setting it up, and making room.
+bool Tracer::continues_prologue(const Instruction& instruction) const {
+  if (instruction.operation != Operation::kAssign) return false;
+  if (instruction.target == isa_.stack_pointer) return instruction.value < 0;
+  return instruction.target == isa_.frame_pointer &&
+         (instruction.source == isa_.stack_pointer || instruction.source == isa_.frame_pointer);
+}
+
 void Tracer::sweep() {
-  settled_ = true;
-  arrivals_met_ = 0;
-  jumped_over_ = kUnreached;
+  needs_sweep_ = false;
+  targets_visited_ = 0;
+  state_at_forward_jump_ = kUnreached;
   changes_.clear();
   for (uint32_t offset = 0; offset < code_.size();) {
-    note(offset, kUnreached);
+    set_state_from(offset, kUnreached);
     StateId id = kUnreached;
-    guessing_ = false;
+    state_is_assumed_ = false;
     offset = find_start(offset, id);
     if (offset < code_.size()) offset = trace_from(offset, id);
   }
 }
 
-// Finds the next code to trace. Leaves `id` alone if an arrival gives the state there.
+// Finds the next code to trace. Sets `id` to its state, unless it has an incoming one.
 uint32_t Tracer::find_start(uint32_t offset, StateId& id) {
-  while (offset < code_.size() && arrivals_[offset] == kUnreached) {
-    if (is_filler(code_[offset])) {
-      ++offset;
+  while (offset < code_.size() && incoming_[offset] == kUnreached) {
+    if (const uint32_t size = isa_.filler_size(code_.subspan(offset))) {
+      offset += size;
       continue;
     }
     if (const std::optional<FrameState> entry = conventions_.entry_at(code_, offset, body())) {
       id = remember(*entry);
       break;
     }
-    if (body_ == kUnreached || !conventions_.strays_run_in_body) {
-      ++offset;
+    if (body_ == kUnreached || !conventions_.unreferenced_code_runs_in_body) {
+      offset += isa_.alignment;
       continue;
     }
-    const Instruction instruction = decode(code_.subspan(offset));
+    const Instruction instruction = isa_.decode(code_.subspan(offset));
     if (instruction.operation != Operation::kNop) {
-      // What a jump skips is as a rule part of a loop around its target.
-      id = jumped_over_ != kUnreached ? jumped_over_ : body_;
-      guessing_ = true;
+      // Code that a forward jump skips is usually part of a loop, which the jump enters midway.
+      id = state_at_forward_jump_ != kUnreached ? state_at_forward_jump_ : body_;
+      state_is_assumed_ = true;
       break;
     }
     offset += instruction.length;
@@ -142,20 +145,21 @@ uint32_t Tracer::find_start(uint32_t offset, StateId& id) {
 
 // Traces until execution cannot go straight on, and returns the offset behind that point.
 uint32_t Tracer::trace_from(uint32_t offset, StateId id) {
-  note(offset, id);
-  jumped_over_ = kUnreached;
+  set_state_from(offset, id);
+  state_at_forward_jump_ = kUnreached;
   bool follows_call = false;
   while (offset < code_.size()) {
-    const Instruction instruction = decode(code_.subspan(offset));
+    const Instruction instruction = isa_.decode(code_.subspan(offset));
     const Operation operation = instruction.operation;
-    if (follows_call && (operation != Operation::kNop || arrivals_[offset] != kUnreached)) {
+    if (follows_call && (operation != Operation::kNop || incoming_[offset] != kUnreached)) {
       follows_call = false;
-      note(offset, id = resume_after_call(offset, id));
+      set_state_from(offset, id = resume_after_call(offset, id));
     }
-    if (arrivals_[offset] != kUnreached) {
-      ++arrivals_met_;
-      if (std::exchange(guessing_, false) && disagree(id, arrivals_[offset])) id = kUnreached;
-      note(offset, id = join(id, arrivals_[offset]));
+    if (incoming_[offset] != kUnreached) {
+      ++targets_visited_;
+      if (std::exchange(state_is_assumed_, false) && disagree(id, incoming_[offset]))
+        id = kUnreached;
+      set_state_from(offset, id = join(id, incoming_[offset]));
     }
     const uint32_t next = offset + instruction.length;
 
@@ -164,25 +168,25 @@ uint32_t Tracer::trace_from(uint32_t offset, StateId id) {
       body_ = id;
     }
     if (operation == Operation::kCall) {
-      note(next, id = call(offset, instruction, id));
+      set_state_from(next, id = call(offset, instruction, id));
       follows_call = true;
     } else if (states_[id].is_affected_by(instruction)) {
-      note(next, id = after(id, instruction));
+      set_state_from(next, id = after(id, instruction));
     }
 
     if (operation >= Operation::kBranch) {
       if (instruction.direct) branch(offset, instruction, id);
       if (operation == Operation::kJump && instruction.direct && instruction.value > 0 &&
           instruction.value < int64_t(code_.size() - next)) {
-        jumped_over_ = id;
+        state_at_forward_jump_ = id;
       }
-      if (operation == Operation::kTrap) note(offset, kUnreached);
+      if (operation == Operation::kTrap) set_state_from(offset, kUnreached);
       if (operation == Operation::kInvalid ||
           (operation == Operation::kReturn && !conventions_.local_calls_share_frame &&
            states_[id].contradicts_return())) {
         consistent_ = false;
       }
-      if (operation != Operation::kBranch) return std::max(next, offset + 1);
+      if (operation != Operation::kBranch) return std::max(next, offset + isa_.alignment);
     }
     offset = next;
   }
@@ -190,10 +194,11 @@ uint32_t Tracer::trace_from(uint32_t offset, StateId id) {
   return offset;
 }
 
-// A call that never returns may be followed by anything, so all other evidence counts for more.
+// A call that never returns may be followed by any other code. So an incoming state or an entry
+// point behind a call overrules the state at the call.
 Tracer::StateId Tracer::resume_after_call(uint32_t offset, StateId id) {
-  if (const StateId arrival = arrivals_[offset]; arrival != kUnreached) {
-    return disagree(id, arrival) ? arrival : id;
+  if (const StateId incoming = incoming_[offset]; incoming != kUnreached) {
+    return disagree(id, incoming) ? incoming : id;
   }
   const std::optional<FrameState> entry = conventions_.entry_at(code_, offset, body());
   return entry ? remember(*entry) : id;
@@ -202,15 +207,15 @@ Tracer::StateId Tracer::resume_after_call(uint32_t offset, StateId id) {
 // Returns the state behind the call.
 Tracer::StateId Tracer::call(uint32_t offset, const Instruction& instruction, StateId id) {
   if (instruction.direct) {
-    // The way to push one's own address.
-    if (instruction.value == 0) return after(id, kPushAddress);
+    // A call of the next instruction only fetches that instruction's address.
+    if (instruction.value == 0) return after(id, isa_.save_return_address());
     const int64_t target = int64_t{offset} + instruction.length + instruction.value;
     if (target >= 0 && static_cast<uint64_t>(target) < code_.size()) {
       const auto entry = conventions_.entry_at(code_, static_cast<uint32_t>(target), body());
       const bool shares_frame = conventions_.local_calls_share_frame;
       branch(offset, instruction,
-             shares_frame ? after(id, kPushAddress)
-                          : remember(entry.value_or(FrameState::after_call())));
+             shares_frame ? after(id, isa_.save_return_address())
+                          : remember(entry.value_or(FrameState::after_call(isa_))));
     }
   }
   return states_[id].is_affected_by(instruction) ? after(id, instruction) : id;
@@ -219,19 +224,19 @@ Tracer::StateId Tracer::call(uint32_t offset, const Instruction& instruction, St
 void Tracer::branch(uint32_t offset, const Instruction& instruction, StateId id) {
   const int64_t target = int64_t{offset} + instruction.length + instruction.value;
   if (target < 0 || static_cast<uint64_t>(target) >= code_.size()) return;
-  // C2's intrinsics leave dead code behind, which joins live code with whatever state was guessed.
-  if (guessing_ && disagree(id, arrivals_[target])) return;
+  // C2's intrinsics leave dead code behind, which joins live code with whatever state was assumed.
+  if (state_is_assumed_ && disagree(id, incoming_[target])) return;
   if (target <= offset) {
     const StateId assumed = state_at(static_cast<uint32_t>(target));
     if (assumed != kUnreached && join(assumed, id) == assumed) return;
-    settled_ = false;
+    needs_sweep_ = true;
   }
-  arrive(static_cast<uint32_t>(target), id);
+  add_incoming(static_cast<uint32_t>(target), id);
 }
 
-void Tracer::arrive(uint32_t target, StateId id) {
-  if (arrivals_[target] == kUnreached) ++arrival_count_;
-  arrivals_[target] = join(arrivals_[target], id);
+void Tracer::add_incoming(uint32_t target, StateId id) {
+  if (incoming_[target] == kUnreached) ++target_count_;
+  incoming_[target] = join(incoming_[target], id);
 }
 
-}  // namespace jitagent::jvmti::frames::x86_64
+}  // namespace jitagent::jvmti::frames
