@@ -147,7 +147,9 @@ OP_EXPORT int op_encode_unwind_table(uint64_t vma, uint64_t code_size, const op_
     if (rules == nullptr || buffer == nullptr || table == nullptr || table->size < sizeof *table) {
       return EINVAL;
     }
-    return encode_unwind_table(vma, code_size, {rules, rule_count}, buffer, buffer_size, *table);
+    if (!kHostArchitecture) return ENOTSUP;
+    return encode_unwind_table(*kHostArchitecture, vma, code_size, {rules, rule_count}, buffer,
+                               buffer_size, *table);
   });
 }
 

@@ -3,8 +3,6 @@
 namespace jitagent::opagent {
 namespace {
 
-constexpr uint16_t kGeneralRegisters = 16;
-constexpr uint8_t kReturnAddressColumn = 16;
 constexpr int64_t kDataAlignment = -8;
 
 enum Opcode : uint8_t {
@@ -34,12 +32,36 @@ struct Column {
   op_unwind_value expression = {};  // of kExpression and kValExpression
 };
 
+// An architecture's registers, by their DWARF numbers.
+struct Abi {
+  uint8_t register_count;
+  uint8_t stack_pointer;
+  uint8_t frame_pointer;
+  uint8_t return_address;  // the link register, or a column that stands for no register
+  uint8_t pushed_by_call;  // bytes
+
+  // Just after a call.
+  constexpr Column first_return_address() const {
+    return pushed_by_call != 0 ? Column{kOffset, 1} : Column{kSameValue};
+  }
+};
+
+// In the order of Architecture.
+constexpr Abi kAbis[] = {
+    {16, OP_X86_64_RSP, OP_X86_64_RBP, 16, 8},
+    {32, 31, 29, 30, 0},
+};
+
+const Abi& abi_of(Architecture architecture) {
+  return kAbis[static_cast<size_t>(architecture)];
+}
+
 bool operator==(const op_unwind_value& a, const op_unwind_value& b) {
   return a.source == b.source && a.reg == b.reg && a.offset == b.offset && a.addend == b.addend;
 }
 
-bool is_valid(const op_unwind_value& value) {
-  return value.source <= OP_UNWIND_INDIRECT && value.reg < kGeneralRegisters &&
+bool is_valid(const Abi& abi, const op_unwind_value& value) {
+  return value.source <= OP_UNWIND_INDIRECT && value.reg < abi.register_count &&
          (value.source != OP_UNWIND_REGISTER || value.addend == 0);
 }
 
@@ -83,18 +105,19 @@ Column to_column(uint8_t column, const op_unwind_value& value, const op_unwind_v
 // Writes only what differs from the row before.
 class ProgramWriter {
  public:
-  explicit ProgramWriter(TableBuffer& out) : out_(out) {}
+  ProgramWriter(TableBuffer& out, const Abi& abi) : out_(out), abi_(abi) {}
 
   void add(const op_unwind_rule& rule) {
     advance_to(rule.begin);
     if (!is_known(rule)) {
-      set_column(kReturnAddressColumn, return_address_, Column{});
+      set_column(abi_.return_address, return_address_, Column{});
       return;
     }
     set_cfa(rule.stack_pointer);
-    set_column(kReturnAddressColumn, return_address_,
-               to_column(kReturnAddressColumn, rule.return_address, cfa_));
-    set_column(OP_X86_64_RBP, frame_pointer_, to_column(OP_X86_64_RBP, rule.frame_pointer, cfa_));
+    set_column(abi_.return_address, return_address_,
+               to_column(abi_.return_address, rule.return_address, cfa_));
+    set_column(abi_.frame_pointer, frame_pointer_,
+               to_column(abi_.frame_pointer, rule.frame_pointer, cfa_));
   }
 
  private:
@@ -166,20 +189,23 @@ class ProgramWriter {
   }
 
   TableBuffer& out_;
+  const Abi abi_;
   uint32_t offset_ = 0;
-  op_unwind_value cfa_ = {OP_UNWIND_REGISTER, OP_X86_64_RSP, 8, 0};
-  Column return_address_ = {kOffset, 1};
+  op_unwind_value cfa_ = {OP_UNWIND_REGISTER, abi_.stack_pointer, abi_.pushed_by_call, 0};
+  Column return_address_ = abi_.first_return_address();
   Column frame_pointer_ = {kSameValue};
 };
 
 }  // namespace
 
-bool are_valid_rules(std::span<const op_unwind_rule> rules, uint64_t code_size) {
+bool are_valid_rules(Architecture architecture, std::span<const op_unwind_rule> rules,
+                     uint64_t code_size) {
+  const Abi& abi = abi_of(architecture);
   if (rules.empty() || rules.front().begin != 0 || rules.back().begin >= code_size) return false;
   int64_t previous = -1;
   for (const op_unwind_rule& rule : rules) {
-    if (rule.begin <= previous || !is_valid(rule.stack_pointer) || !is_valid(rule.return_address) ||
-        !is_valid(rule.frame_pointer)) {
+    if (rule.begin <= previous || !is_valid(abi, rule.stack_pointer) ||
+        !is_valid(abi, rule.return_address) || !is_valid(abi, rule.frame_pointer)) {
       return false;
     }
     previous = rule.begin;
@@ -187,28 +213,35 @@ bool are_valid_rules(std::span<const op_unwind_rule> rules, uint64_t code_size) 
   return true;
 }
 
-void write_cie(TableBuffer& out, AddressEncoding encoding) {
+void write_cie(TableBuffer& out, Architecture architecture, AddressEncoding encoding) {
+  const Abi& abi = abi_of(architecture);
   out.put<uint32_t>(kCieSize - 4);
   out.put<uint32_t>(0);  // marks a CIE
   out.byte(1);           // version
   for (const char letter : "zR") out.byte(letter);
   out.uleb(1);  // code alignment
   out.sleb(kDataAlignment);
-  out.byte(kReturnAddressColumn);
+  out.byte(abi.return_address);
   out.uleb(1);  // augmentation length
   out.put(encoding);
 
   out.byte(kDefCfa);
-  out.uleb(OP_X86_64_RSP);
-  out.uleb(8);
-  out.byte(kOffset | kReturnAddressColumn);
-  out.uleb(1);
+  out.uleb(abi.stack_pointer);
+  out.uleb(abi.pushed_by_call);
+  if (abi.first_return_address().opcode == kOffset) {
+    out.byte(kOffset | abi.return_address);
+    out.uleb(1);
+  } else {
+    out.byte(kSameValue);
+    out.uleb(abi.return_address);
+  }
   out.byte(kSameValue);
-  out.uleb(OP_X86_64_RBP);
+  out.uleb(abi.frame_pointer);
 }
 
-void write_cfi_program(TableBuffer& out, std::span<const op_unwind_rule> rules) {
-  ProgramWriter writer(out);
+void write_cfi_program(TableBuffer& out, Architecture architecture,
+                       std::span<const op_unwind_rule> rules) {
+  ProgramWriter writer(out, abi_of(architecture));
   for (const op_unwind_rule& rule : rules) writer.add(rule);
 }
 

@@ -9,7 +9,6 @@
 #include <cerrno>
 #include <cstdint>
 
-#include "libopagent/cfi/architecture.h"
 #include "libopagent/cfi/cfi.h"
 #include "libopagent/cfi/placement.h"
 
@@ -34,8 +33,8 @@ int32_t distance(size_t from, size_t to) {
 
 class TableWriter {
  public:
-  TableWriter(TableBuffer& out, uint64_t vma, uint64_t code_size)
-      : out_(out), vma_(vma), code_size_(code_size) {}
+  TableWriter(TableBuffer& out, Architecture architecture, uint64_t vma, uint64_t code_size)
+      : out_(out), architecture_(architecture), vma_(vma), code_size_(code_size) {}
 
   void write_eh_frame(std::span<const op_unwind_rule> rules) {
     const size_t fde = begin_fde(AddressEncoding::kRelative);
@@ -43,7 +42,7 @@ class TableWriter {
     out_.put(static_cast<uint32_t>(code_size_));
     out_.uleb(0);  // augmentation length
     program_.offset = out_.size();
-    write_cfi_program(out_, rules);
+    write_cfi_program(out_, architecture_, rules);
     program_.length = out_.size() - program_.offset;
     end_fde(fde);
     out_.put<uint32_t>(0);  // ends the section
@@ -75,7 +74,7 @@ class TableWriter {
   int32_t code_from(size_t offset) const { return distance(table_offset(code_size_) + offset, 0); }
 
   size_t begin_fde(AddressEncoding encoding) {
-    write_cie(out_, encoding);
+    write_cie(out_, architecture_, encoding);
     const size_t fde = out_.size();
     out_.put<uint32_t>(0);
     out_.put<uint32_t>(kCieSize + 4);
@@ -113,6 +112,7 @@ class TableWriter {
   }
 
   TableBuffer& out_;
+  Architecture architecture_;
   uint64_t vma_;
   uint64_t code_size_;
   Extent program_ = {};
@@ -120,14 +120,14 @@ class TableWriter {
 
 }  // namespace
 
-int encode_unwind_table(uint64_t vma, uint64_t code_size, std::span<const op_unwind_rule> rules,
-                        void* buffer, size_t buffer_size, op_unwind_table& table) {
-  if (!kHostArchitecture) return ENOTSUP;
+int encode_unwind_table(Architecture architecture, uint64_t vma, uint64_t code_size,
+                        std::span<const op_unwind_rule> rules, void* buffer, size_t buffer_size,
+                        op_unwind_table& table) {
   if (code_size > OP_MAX_CODE_SIZE) return E2BIG;
-  if (vma + code_size < vma || !are_valid_rules(rules, code_size)) return EINVAL;
+  if (vma + code_size < vma || !are_valid_rules(architecture, rules, code_size)) return EINVAL;
 
   TableBuffer out(buffer, buffer_size);
-  TableWriter writer(out, vma, code_size);
+  TableWriter writer(out, architecture, vma, code_size);
   writer.write_eh_frame(rules);
   const size_t eh_frame_size = out.size();
   writer.write_eh_frame_hdr();

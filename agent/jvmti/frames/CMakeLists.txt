@@ -1,4 +1,8 @@
 add_library(jitagent_jvmti_frames STATIC
+  aarch64/decoder.cpp
+  aarch64/interpreter.cpp
+  aarch64/methods.cpp
+  aarch64/stubs.cpp
   frame_rules.cpp
   frame_state.cpp
   stub_entry.cpp

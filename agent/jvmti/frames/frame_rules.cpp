@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/jvmti/frames/aarch64/shapes.h"
 #include "agent/jvmti/frames/x86_64/shapes.h"
 
 namespace jitagent::jvmti::frames {
@@ -18,6 +19,7 @@ struct Shapes {
 // In the order of Architecture.
 constexpr Shapes kShapes[] = {
     {x86_64::method_rules, x86_64::interpreter_rules, x86_64::stub_rules},
+    {aarch64::method_rules, aarch64::interpreter_rules, aarch64::stub_rules},
 };
 
 }  // namespace

@@ -54,6 +54,8 @@ std::optional<int32_t> FrameState::frame_size() const {
 }
 
 Place FrameState::best_place(Value value) const {
+  const Places& places = values_[value];
+  if (places.size() == 1) return *places.begin();
   const bool has_frame = values_[kOwnFrame].contains(in_register(fp()));
   const auto rank = [&](const Place& place) {
     if (place.reg == fp() && has_frame) return 0;
@@ -61,7 +63,7 @@ Place FrameState::best_place(Value value) const {
     if (place.reg == kSpill) return 4;
     return place.in_memory ? 3 : 2;
   };
-  return *std::min_element(values_[value].begin(), values_[value].end(),
+  return *std::min_element(places.begin(), places.end(),
                            [&](const Place& a, const Place& b) { return rank(a) < rank(b); });
 }
 
@@ -87,9 +89,9 @@ bool FrameState::is_worth_following(const Instruction& assignment) const {
          (bit(assignment.target) & isa_->frame_bases) != 0;
 }
 
-bool FrameState::holds_a_value(const Place& slot) const {
+bool FrameState::holds_a_value(Place slot) const {
   return std::any_of(values_.begin(), values_.end(),
-                     [&](const Places& places) { return places.contains(slot); });
+                     [=](const Places& places) { return places.contains(slot); });
 }
 
 // Memory below the stack pointer is dead, and a sample does not hold it.

@@ -47,6 +47,7 @@ class Places {
 
   const Place* begin() const { return places_.data(); }
   const Place* end() const { return places_.data() + size_; }
+  size_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
 
   bool contains(const Place& wanted) const {
@@ -100,7 +101,8 @@ class FrameState {
   // Whether `apply` could change anything. Most instructions stop here.
   bool is_affected_by(const Instruction& instruction) const {
     if ((instruction.written & registers_) != 0) return true;
-    return instruction.operation > Operation::kNop && is_affected_by_operands(instruction);
+    return instruction.operation > Operation::kNop && instruction.operation <= Operation::kCall &&
+           is_affected_by_operands(instruction);
   }
   // Moves past the instruction; for a call, to where it has returned.
   void apply(const Instruction& instruction);
@@ -128,7 +130,7 @@ class FrameState {
 
   bool is_affected_by_operands(const Instruction& instruction) const;
   bool is_worth_following(const Instruction& assignment) const;
-  bool holds_a_value(const Place& slot) const;
+  bool holds_a_value(Place slot) const;
   void add_if_usable(Places& places, bool is_in_memory, Register reg, int64_t offset) const;
   Place best_place(Value value) const;
   op_unwind_value to_value(Value value) const;

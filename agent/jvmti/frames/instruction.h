@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <span>
 
@@ -57,10 +58,10 @@ struct Instruction {
 };
 
 struct InstructionSet {
-  // Decodes the instruction at the start of `code`, and reads nothing outside it.
-  Instruction (*decode)(CodeBytes code);
-  // How many bytes at the start of `code` are padding or data. Asked only where no branch leads.
-  uint32_t (*filler_size)(CodeBytes code);
+  // Decodes the instruction at `offset`, and reads nothing outside `code`.
+  Instruction (*decode)(CodeBytes code, size_t offset);
+  // The bytes that pad code. They are skipped where no branch leads.
+  std::array<bool, 256> is_padding;
   uint32_t alignment;  // of instructions
 
   Register stack_pointer;

@@ -14,6 +14,8 @@ constexpr NamedEntry kNamedEntries[] = {
     {"InlineCacheBuffer", StubEntry::kLeaves},
     {"native signature handlers", StubEntry::kLeaves},
     {"vtable chunks", StubEntry::kLeaves},
+    {"atomic entry points", StubEntry::kLeaves},
+    {"atomic_entry_points", StubEntry::kLeaves},
     {"_linkTo", StubEntry::kFromInterpreter},
     {"_invokeBasic", StubEntry::kFromInterpreter},
     {"catch_exception", StubEntry::kInLinkedFrame},

@@ -10,7 +10,7 @@ namespace jitagent::jvmti::frames {
 enum class StubEntry : uint8_t {
   kCalled,
   kAdapter,          // called, at several points
-  kLeaves,           // room for small stubs, written later, that leave the stack alone
+  kLeaves,           // holds small stubs, perhaps written later, that leave the stack alone
   kFromInterpreter,  // by its calling convention
   kInLinkedFrame,    // goes on in a frame that other code built, and that the frame pointer finds
   kThrown,           // the frame that threw is on top, with its pc in a register

@@ -119,8 +119,8 @@ void Tracer::sweep() {
 // Finds the next code to trace. Sets `id` to its state, unless it has an incoming one.
 uint32_t Tracer::find_start(uint32_t offset, StateId& id) {
   while (offset < code_.size() && incoming_[offset] == kUnreached) {
-    if (const uint32_t size = isa_.filler_size(code_.subspan(offset))) {
-      offset += size;
+    if (isa_.is_padding[code_[offset]]) {
+      ++offset;
       continue;
     }
     if (const std::optional<FrameState> entry = conventions_.entry_at(code_, offset, body())) {
@@ -131,7 +131,7 @@ uint32_t Tracer::find_start(uint32_t offset, StateId& id) {
       offset += isa_.alignment;
       continue;
     }
-    const Instruction instruction = isa_.decode(code_.subspan(offset));
+    const Instruction instruction = isa_.decode(code_, offset);
     if (instruction.operation != Operation::kNop) {
       // Code that a forward jump skips is usually part of a loop, which the jump enters midway.
       id = state_at_forward_jump_ != kUnreached ? state_at_forward_jump_ : body_;
@@ -149,7 +149,7 @@ uint32_t Tracer::trace_from(uint32_t offset, StateId id) {
   state_at_forward_jump_ = kUnreached;
   bool follows_call = false;
   while (offset < code_.size()) {
-    const Instruction instruction = isa_.decode(code_.subspan(offset));
+    const Instruction instruction = isa_.decode(code_, offset);
     const Operation operation = instruction.operation;
     if (follows_call && (operation != Operation::kNop || incoming_[offset] != kUnreached)) {
       follows_call = false;
@@ -227,7 +227,9 @@ void Tracer::branch(uint32_t offset, const Instruction& instruction, StateId id)
   // C2's intrinsics leave dead code behind, which joins live code with whatever state was assumed.
   if (state_is_assumed_ && disagree(id, incoming_[target])) return;
   if (target <= offset) {
-    const StateId assumed = state_at(static_cast<uint32_t>(target));
+    // A trap has no state of its own, so only its incoming one shows that the branch is known.
+    StateId assumed = state_at(static_cast<uint32_t>(target));
+    if (assumed == kUnreached) assumed = incoming_[target];
     if (assumed != kUnreached && join(assumed, id) == assumed) return;
     needs_sweep_ = true;
   }

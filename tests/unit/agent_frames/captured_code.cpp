@@ -2,6 +2,7 @@
 
 #include <zlib.h>
 
+#include <algorithm>
 #include <map>
 #include <sstream>
 #include <stdexcept>
@@ -19,15 +20,30 @@ std::string read_compressed(const std::string& path) {
   return text;
 }
 
-std::vector<CapturedCode> read_fixture(int jdk) {
-  std::istringstream text(
-      read_compressed(JITAGENT_FIXTURES "/hotspot/jdk" + std::to_string(jdk) + ".txt.gz"));
+std::string to_text(Architecture architecture, const op_unwind_value& value) {
+  static const char* const kNames[] = {"rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp",
+                                       "r8",  "r9",  "r10", "r11", "r12", "r13", "r14", "r15"};
+  if (value.source == OP_UNWIND_UNKNOWN) return "?";
+  std::string text = architecture == Architecture::kX86_64 ? kNames[value.reg]
+                     : value.reg == 31                     ? "sp"
+                                                           : "x" + std::to_string(value.reg);
+  text += (value.offset < 0 ? "" : "+") + std::to_string(value.offset);
+  if (value.source != OP_UNWIND_REGISTER) text = "[" + text + "]";
+  if (value.addend != 0) text += "+" + std::to_string(value.addend);
+  return value.source == OP_UNWIND_INDIRECT ? "[" + text + "]" : text;
+}
+
+std::vector<CapturedCode> read_fixture(CapturedJdk jdk) {
+  const std::string architecture = jdk.architecture == Architecture::kX86_64 ? "x86_64" : "aarch64";
+  std::istringstream text(read_compressed(JITAGENT_FIXTURES "/hotspot/" + architecture + "-jdk" +
+                                          std::to_string(jdk.version) + ".txt.gz"));
   std::vector<CapturedCode> pieces;
   std::string line;
   std::getline(text, line);  // the JDK's version
   while (std::getline(text, line)) {
     if (line.starts_with('@')) {
       CapturedCode& piece = pieces.emplace_back();
+      piece.architecture = jdk.architecture;
       std::string kind;
       std::istringstream head(line.substr(1));
       std::getline(head >> kind >> std::hex >> piece.vma >> std::ws, piece.name);
@@ -48,6 +64,25 @@ std::vector<CapturedCode> read_fixture(int jdk) {
 
 }  // namespace
 
+std::vector<CapturedJdk> all_captured_jdks() {
+  std::vector<CapturedJdk> jdks = {{Architecture::kX86_64, 8}};
+  for (const int version : {11, 17, 21, 25}) {
+    jdks.push_back({Architecture::kX86_64, version});
+    jdks.push_back({Architecture::kAarch64, version});
+  }
+  return jdks;
+}
+
+std::string describe_rule_at(Architecture architecture, const jvmti::frames::RuleList& rules,
+                             size_t offset) {
+  if (rules.empty()) throw std::runtime_error("the code has no rules");
+  const auto rule = std::find_if(rules.rbegin(), rules.rend(),
+                                 [=](const op_unwind_rule& r) { return r.begin <= offset; });
+  return to_text(architecture, rule->stack_pointer) + " " +
+         to_text(architecture, rule->return_address) + " " +
+         to_text(architecture, rule->frame_pointer);
+}
+
 size_t CapturedCode::index_of(std::string_view start, size_t from) const {
   for (size_t i = from; i < instructions.size(); ++i) {
     if (instructions[i].text.starts_with(start)) return i;
@@ -55,13 +90,13 @@ size_t CapturedCode::index_of(std::string_view start, size_t from) const {
   throw std::runtime_error(name + " has no " + std::string(start));
 }
 
-const std::vector<CapturedCode>& captured_code(int jdk) {
-  static std::map<int, std::vector<CapturedCode>> by_jdk;
+const std::vector<CapturedCode>& captured_code(CapturedJdk jdk) {
+  static std::map<CapturedJdk, std::vector<CapturedCode>> by_jdk;
   if (!by_jdk.contains(jdk)) by_jdk[jdk] = read_fixture(jdk);
   return by_jdk[jdk];
 }
 
-const CapturedCode& captured_code(int jdk, std::string_view part) {
+const CapturedCode& captured_code(CapturedJdk jdk, std::string_view part) {
   for (const CapturedCode& piece : captured_code(jdk)) {
     if (piece.name.find(part) != std::string::npos) return piece;
   }

@@ -1,7 +1,7 @@
 // Code that each JDK generated, from tests/fixtures/hotspot.
 #pragma once
 
-#include <array>
+#include <compare>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -11,7 +11,16 @@
 
 namespace jitagent::test {
 
-inline constexpr std::array kCapturedJdks = {8, 11, 17, 21, 25};
+using opagent::Architecture;
+
+struct CapturedJdk {
+  Architecture architecture;
+  int version;
+
+  auto operator<=>(const CapturedJdk&) const = default;
+};
+
+std::vector<CapturedJdk> all_captured_jdks();
 
 struct CapturedCode {
   // As objdump read it.
@@ -21,6 +30,7 @@ struct CapturedCode {
     std::string text;
   };
 
+  Architecture architecture;
   op_code_kind kind;
   uint64_t vma;
   std::string name;
@@ -28,15 +38,20 @@ struct CapturedCode {
   std::vector<Instruction> instructions;
 
   jvmti::frames::RuleList rules() const {
-    return jvmti::frames::recognise_frames(opagent::Architecture::kX86_64, kind, name, bytes);
+    return jvmti::frames::recognise_frames(architecture, kind, name, bytes);
   }
   // The first instruction, from index `from` on, whose text starts so. Throws if there is none.
   size_t index_of(std::string_view start, size_t from = 0) const;
 };
 
-const std::vector<CapturedCode>& captured_code(int jdk);
+const std::vector<CapturedCode>& captured_code(CapturedJdk jdk);
 // The first piece whose name contains `part`. Throws if there is none.
-const CapturedCode& captured_code(int jdk, std::string_view part);
+const CapturedCode& captured_code(CapturedJdk jdk, std::string_view part);
+
+// The caller's stack pointer, the return address and the caller's frame pointer, as in
+// "rsp+8 [rsp+0] rbp+0". Throws if there are no rules.
+std::string describe_rule_at(Architecture architecture, const jvmti::frames::RuleList& rules,
+                             size_t offset);
 
 // Spaces between the digits are ignored.
 std::vector<uint8_t> from_hex(std::string_view digits);

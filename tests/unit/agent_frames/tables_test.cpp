@@ -6,6 +6,7 @@
 #include <random>
 
 #include "libopagent/cfi/placement.h"
+#include "libopagent/cfi/table.h"
 #include "tests/support/catch.h"
 #include "tests/unit/agent_frames/captured_code.h"
 #include "tools/unwind/rules.h"
@@ -13,6 +14,7 @@
 namespace jitagent::test {
 namespace {
 
+using jvmti::frames::recognise_frames;
 using jvmti::frames::RuleList;
 using opagent::place_shadow;
 using opagent::table_offset;
@@ -24,13 +26,11 @@ constexpr op_unwind_rule kAfterCall = {0,
                                        {OP_UNWIND_REGISTER, OP_X86_64_RBP, 0, 0}};
 
 struct Table {
-  Table(uint64_t code_vma, uint64_t size, const RuleList& rules)
+  Table(uint64_t code_vma, uint64_t size, const RuleList& rules,
+        Architecture architecture = Architecture::kX86_64)
       : vma(code_vma), code_size(size), bytes(OP_UNWIND_BUFFER_SIZE(rules.size())) {
-    fields.size = sizeof fields;
-    error = op_encode_unwind_table(vma, code_size, rules.data(), rules.size(), bytes.data(),
-                                   bytes.size(), &fields) == 0
-                ? 0
-                : errno;
+    error = opagent::encode_unwind_table(architecture, vma, code_size, rules, bytes.data(),
+                                         bytes.size(), fields);
     bytes.resize(fields.data_size);
   }
 
@@ -76,10 +76,11 @@ class Thread {
  public:
   Thread() {
     for (size_t i = 0; i < words_.size(); ++i) words_[i] = kBase + 8 * (1000 + i * 7 % 4099);
-    for (unsigned reg = 0; reg < 16; ++reg) registers_.set(reg, kBase + 8 * (1000 + 101 * reg));
+    for (unsigned reg = 0; reg < 32; ++reg) registers_.set(reg, kBase + 8 * (1000 + 101 * reg));
   }
 
-  void check(const op_unwind_rule& rule, const std::optional<unwind::Rules>& read) const {
+  void check(unsigned frame_pointer, const op_unwind_rule& rule,
+             const std::optional<unwind::Rules>& read) const {
     REQUIRE(read);
     if (rule.return_address.source == OP_UNWIND_UNKNOWN) {
       REQUIRE(read->return_address.empty());
@@ -88,11 +89,11 @@ class Thread {
     const std::optional<uint64_t> cfa = evaluate(read->cfa, std::nullopt);
     REQUIRE(cfa == value_of(rule.stack_pointer));
     REQUIRE(evaluate(read->return_address, cfa) == value_of(rule.return_address));
-    std::optional<uint64_t> rbp = registers_.get(OP_X86_64_RBP);
+    std::optional<uint64_t> restored = registers_.get(frame_pointer);
     for (const unwind::RegisterRule& other : read->registers) {
-      if (other.number == OP_X86_64_RBP) rbp = evaluate(other.value, cfa);
+      if (other.number == frame_pointer) restored = evaluate(other.value, cfa);
     }
-    REQUIRE(rbp == value_of(rule.frame_pointer));
+    REQUIRE(restored == value_of(rule.frame_pointer));
   }
 
  private:
@@ -119,9 +120,11 @@ class Thread {
 
 // Each rule's first and last byte, in the file, in the shadow, and in the shadow as perf 6.3 sees
 // it.
-void check_every_reader(uint64_t vma, uint64_t size, const RuleList& rules) {
+void check_every_reader(Architecture architecture, uint64_t vma, uint64_t size,
+                        const RuleList& rules) {
   static const Thread thread;
-  const Table table(vma, size, rules);
+  const unsigned frame_pointer = architecture == Architecture::kX86_64 ? OP_X86_64_RBP : 29;
+  const Table table(vma, size, rules, architecture);
   REQUIRE(table.error == 0);
   REQUIRE(table.fields.shadow_vma != 0);
   const uint64_t in_file = vma + table_offset(size);
@@ -133,8 +136,8 @@ void check_every_reader(uint64_t vma, uint64_t size, const RuleList& rules) {
       const size_t absolute = table.search(address, in_shadow, 0);
       REQUIRE(relative < table.header());
       REQUIRE(table.search(address, in_shadow, 128) == absolute);
-      thread.check(rules[i], table.read(relative, in_file, address));
-      thread.check(rules[i], table.read(absolute, in_shadow, address));
+      thread.check(frame_pointer, rules[i], table.read(relative, in_file, address));
+      thread.check(frame_pointer, rules[i], table.read(absolute, in_shadow, address));
     }
   }
   CHECK_FALSE(table.read(table.search(vma, in_file, 0), in_file, vma + size));
@@ -156,19 +159,61 @@ TEST_CASE("a table starts with a plain .eh_frame") {
   CHECK(table.fields.mapped_size == 0);
 }
 
+TEST_CASE("an aarch64 table starts with the return address in lr") {
+  const RuleList rules = {{0,
+                           {OP_UNWIND_REGISTER, 31, 0, 0},
+                           {OP_UNWIND_REGISTER, 30, 0, 0},
+                           {OP_UNWIND_REGISTER, 29, 0, 0}},
+                          {4,
+                           {OP_UNWIND_REGISTER, 31, 16, 0},
+                           {OP_UNWIND_MEMORY, 31, 8, 0},
+                           {OP_UNWIND_MEMORY, 31, 0, 0}}};
+  const Table table(kVma, 12, rules, Architecture::kAarch64);
+  const std::vector<uint8_t> expected = from_hex(
+      "14000000 00000000 01 7a5200 01 78 1e 01 1b 0c1f00 081e 081d"  // CIE
+      "14000000 1c000000 d0ffffff 0c000000 00 44 0e10 9e01 9d02");   // FDE
+  CHECK(std::vector(table.bytes.begin(), table.bytes.begin() + 48) == expected);
+
+  RuleList beyond = rules;
+  beyond[1].return_address.reg = 32;
+  CHECK(Table(kVma, 12, beyond, Architecture::kAarch64).error == EINVAL);
+}
+
+TEST_CASE("damaged code gives no rules, or rules that the encoder accepts") {
+  std::mt19937 random(6);
+  const CapturedJdk jdk =
+      GENERATE(CapturedJdk{Architecture::kX86_64, 8}, CapturedJdk{Architecture::kX86_64, 25},
+               CapturedJdk{Architecture::kAarch64, 25});
+  for (const CapturedCode& original : captured_code(jdk)) {
+    for (int round = 0; round < (original.bytes.size() > 4096 ? 5 : 200); ++round) {
+      std::vector<uint8_t> bytes = original.bytes;
+      for (size_t i = 0; i <= bytes.size() / 200; ++i) bytes[random() % bytes.size()] = random();
+      if (round % 4 == 0) bytes = {bytes.begin(), bytes.end() - long(random() % bytes.size())};
+
+      const RuleList rules =
+          recognise_frames(jdk.architecture, original.kind, original.name, bytes);
+      REQUIRE(
+          (rules.empty() || Table(original.vma, bytes.size(), rules, jdk.architecture).error == 0));
+    }
+  }
+}
+
 TEST_CASE("every reader gets the rules of HotSpot's code back") {
-  const int jdk = GENERATE(from_range(kCapturedJdks));
+  const CapturedJdk jdk = GENERATE(from_range(all_captured_jdks()));
   for (const CapturedCode& code : captured_code(jdk)) {
-    CAPTURE(jdk, code.name);
-    if (!code.name.ends_with("mask")) check_every_reader(code.vma, code.bytes.size(), code.rules());
+    CAPTURE(jdk.architecture, jdk.version, code.name);
+    if (code.kind == OP_CODE_STUB && code.rules().empty()) continue;
+    check_every_reader(jdk.architecture, code.vma, code.bytes.size(), code.rules());
   }
 }
 
 TEST_CASE("every reader gets any rules back") {
+  const auto architecture = GENERATE(Architecture::kX86_64, Architecture::kAarch64);
+  const unsigned first_register = architecture == Architecture::kX86_64 ? 5 : 29;
   std::mt19937 random(6);
   const auto any_value = [&] {
     const auto source = static_cast<uint16_t>(1 + random() % 3);
-    return op_unwind_value{source, static_cast<uint16_t>(5 + random() % 3),
+    return op_unwind_value{source, static_cast<uint16_t>(first_register + random() % 3),
                            static_cast<int32_t>(random() % 6) * 72 - 144,
                            source == OP_UNWIND_REGISTER ? 0 : uint32_t(random() % 3 * 136)};
   };
@@ -181,7 +226,7 @@ TEST_CASE("every reader gets any rules back") {
                           : op_unwind_rule{offset, any_value(), any_value(), any_value()});
       offset += 1 + random() % (uint32_t{1} << random() % 19);
     }
-    check_every_reader(kVma + random(), offset, rules);
+    check_every_reader(architecture, kVma + random(), offset, rules);
   }
 }
 
@@ -229,13 +274,13 @@ TEST_CASE("the encoder refuses what it cannot encode") {
 }
 
 TEST_CASE("HotSpot's code can lie back to back without its shadows touching") {
-  const int jdk = GENERATE(from_range(kCapturedJdks));
+  const CapturedJdk jdk = GENERATE(from_range(all_captured_jdks()));
   uint64_t vma = kVma;
   uint64_t previous_end = opagent::kShadowBegin;
   for (const CapturedCode& code : captured_code(jdk)) {
     if (code.rules().empty()) continue;
     // With the smallest function there is in between.
-    for (const Table& table : {Table(vma, code.bytes.size(), code.rules()),
+    for (const Table& table : {Table(vma, code.bytes.size(), code.rules(), jdk.architecture),
                                Table(vma + code.bytes.size(), 1, {kAfterCall})}) {
       CHECK(table.fields.shadow_vma >= previous_end);
       previous_end = table.shadow_end();
@@ -260,7 +305,7 @@ TEST_CASE("reused addresses reuse their shadows and no others") {
 TEST_CASE("code whose address looks like its shadow's in 32 bits is still found") {
   uint64_t vma = kVma;
   while (static_cast<uint32_t>(vma - place_shadow(vma, 1, 0)) > 600) ++vma;
-  check_every_reader(vma, 1000, {kAfterCall});
+  check_every_reader(Architecture::kX86_64, vma, 1000, {kAfterCall});
 }
 
 TEST_CASE("without room for a shadow the table stays in the file") {

@@ -363,7 +363,8 @@ class Decoder {
 
 }  // namespace
 
-[[gnu::flatten]] Instruction decode(CodeBytes code) {
+[[gnu::flatten]] Instruction decode(CodeBytes code, size_t offset) {
+  code = code.subspan(offset);
   std::array<uint8_t, kLookahead> padded;
   const uint8_t* bytes = code.data();
   if (code.size() < kLookahead) {
@@ -372,11 +373,6 @@ class Decoder {
   }
   const Instruction instruction = Decoder(bytes).run();
   return instruction.length <= std::min(code.size(), kMaxLength) ? instruction : Instruction{};
-}
-
-// Zeros also are what a jump leaves of the longer instruction that it was patched over.
-uint32_t filler_size(CodeBytes code) {
-  return code[0] == 0x00 || code[0] == 0x90 || code[0] == 0xcc || code[0] == 0xf4 ? 1 : 0;
 }
 
 }  // namespace jitagent::jvmti::frames::x86_64

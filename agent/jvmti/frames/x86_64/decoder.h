@@ -8,12 +8,18 @@ namespace jitagent::jvmti::frames::x86_64 {
 inline constexpr Register kRax{0}, kRcx{1}, kRdx{2}, kRbx{3}, kRsp{4}, kRbp{5}, kRsi{6}, kRdi{7},
     kR8{8}, kR9{9}, kR10{10}, kR11{11}, kR13{13};
 
-Instruction decode(CodeBytes code);
-uint32_t filler_size(CodeBytes code);
+Instruction decode(CodeBytes code, size_t offset);
+
+// Zeros also are what a jump leaves of the longer instruction that it was patched over.
+inline constexpr std::array<bool, 256> kIsPadding = [] {
+  std::array<bool, 256> table = {};
+  table[0x00] = table[0x90] = table[0xcc] = table[0xf4] = true;
+  return table;
+}();
 
 inline constexpr InstructionSet kInstructionSet = {
     .decode = decode,
-    .filler_size = filler_size,
+    .is_padding = kIsPadding,
     .alignment = 1,
     .stack_pointer = kRsp,
     .frame_pointer = kRbp,

@@ -24,9 +24,9 @@ constexpr uint8_t kLeave = 0xc9;
 std::optional<Register> match_return(CodeBytes code, uint32_t offset) {
   constexpr Pattern kClearThreadFlag("41 c6 87 ?? ?? 00 00 00");  // for JFR, from JDK 25 on
   if (kClearThreadFlag.matches(code, offset)) offset += kClearThreadFlag.size();
-  const Instruction pop = decode(code.subspan(offset));
+  const Instruction pop = decode(code, offset);
   if (pop.operation != Operation::kPop || pop.target == kNoRegister) return std::nullopt;
-  const Instruction move = decode(code.subspan(offset + pop.length));
+  const Instruction move = decode(code, offset + pop.length);
   if (move.operation != Operation::kAssign || move.target != kRsp || move.value != 0) {
     return std::nullopt;
   }

@@ -25,7 +25,7 @@ constexpr uint32_t kMaxEntryOffset = 64;
 bool is_static_call_stub(CodeBytes code, uint32_t offset) {
   if (!kStaticCallStub.matches(code, offset)) return false;
   const uint32_t jump = offset + kStaticCallStub.size() - 1;
-  const Instruction instruction = decode(code.subspan(jump));
+  const Instruction instruction = decode(code, jump);
   const int64_t target = int64_t{jump} + instruction.length + instruction.value;
   return target == jump || target < 0 || static_cast<uint64_t>(target) >= code.size();
 }
@@ -54,7 +54,7 @@ void add_patched_entry(Tracer& tracer, CodeBytes code) {
     if (!is_leaf && !kPatchedBang.matches(code, entry)) continue;
 
     const uint32_t rest = entry + kPatchedBang.size();
-    const Instruction next = decode(code.subspan(rest));
+    const Instruction next = decode(code, rest);
     FrameState state = entry_state();
     if (is_leaf) {
       if (next.operation != Operation::kStore || next.source != kRbp || next.value < 0) continue;

@@ -36,7 +36,7 @@ class Pattern {
 
   std::optional<uint32_t> find(CodeBytes code, uint32_t from = 0) const {
     for (uint32_t offset = from; offset < code.size(); ++offset) {
-      if (matches(code, offset)) return offset;
+      if ((code[offset] & masks_[0]) == bytes_[0] && matches(code, offset)) return offset;
     }
     return std::nullopt;
   }

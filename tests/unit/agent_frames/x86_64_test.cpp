@@ -1,13 +1,13 @@
-// Recognising frames: the decoder against objdump, and rules against what the instructions say.
+// Recognising x86-64 frames: the decoder against objdump, and rules against what the instructions
+// say.
 #include <algorithm>
-#include <random>
 
 #include "agent/jvmti/frames/table_maker.h"
 #include "agent/jvmti/frames/x86_64/decoder.h"
 #include "tests/support/catch.h"
 #include "tests/unit/agent_frames/captured_code.h"
 
-namespace jitagent::test {
+namespace jitagent::test::x86 {
 namespace {
 
 using namespace jvmti::frames;
@@ -17,23 +17,18 @@ const std::string kAfterCallText = "rsp+8 [rsp+0] rbp+0";
 const std::string kRbpFrame = "rbp+16 [rbp+8] [rbp+0]";
 const std::string kInterpreterFrame = "[rbp-8] [rbp+8] [rbp+0]";
 
-std::string to_text(const op_unwind_value& value) {
-  static const char* const kNames[] = {"rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp",
-                                       "r8",  "r9",  "r10", "r11", "r12", "r13", "r14", "r15"};
-  if (value.source == OP_UNWIND_UNKNOWN) return "?";
-  std::string text = kNames[value.reg];
-  text += (value.offset < 0 ? "" : "+") + std::to_string(value.offset);
-  if (value.source != OP_UNWIND_REGISTER) text = "[" + text + "]";
-  if (value.addend != 0) text += "+" + std::to_string(value.addend);
-  return value.source == OP_UNWIND_INDIRECT ? "[" + text + "]" : text;
+constexpr std::array kCapturedJdks = {8, 11, 17, 21, 25};
+
+const std::vector<CapturedCode>& x86_code(int jdk) {
+  return captured_code({Architecture::kX86_64, jdk});
+}
+
+const CapturedCode& x86_code(int jdk, std::string_view part) {
+  return captured_code({Architecture::kX86_64, jdk}, part);
 }
 
 std::string rule_at(const RuleList& rules, size_t offset) {
-  REQUIRE_FALSE(rules.empty());
-  const auto rule = std::find_if(rules.rbegin(), rules.rend(),
-                                 [=](const op_unwind_rule& r) { return r.begin <= offset; });
-  return to_text(rule->stack_pointer) + " " + to_text(rule->return_address) + " " +
-         to_text(rule->frame_pointer);
+  return describe_rule_at(Architecture::kX86_64, rules, offset);
 }
 
 std::string rule_before(const CapturedCode& code, size_t index) {
@@ -70,7 +65,7 @@ RuleList rules_of(op_code_kind kind, std::string_view hex, std::string_view name
 TEST_CASE("the decoder agrees with objdump") {
   const int jdk = GENERATE(from_range(kCapturedJdks));
   size_t checked = 0;
-  for (const CapturedCode& code : captured_code(jdk)) {
+  for (const CapturedCode& code : x86_code(jdk)) {
     // Stubs that are reported with room to spare end in stale bytes.
     if (code.kind == OP_CODE_INTERPRETER || code.name.find("table stub") != std::string::npos ||
         code.name.find("mask") != std::string::npos) {
@@ -80,9 +75,9 @@ TEST_CASE("the decoder agrees with objdump") {
       if (text.starts_with(".byte")) continue;
       CAPTURE(jdk, code.name, offset, text);
       const CodeBytes bytes = CodeBytes(code.bytes).subspan(offset);
-      const Instruction decoded = x86_64::decode(bytes);
+      const Instruction decoded = x86_64::decode(bytes, 0);
       REQUIRE(decoded.length == length);
-      REQUIRE(x86_64::decode(bytes.first(length - 1)).operation == Operation::kInvalid);
+      REQUIRE(x86_64::decode(bytes.first(length - 1), 0).operation == Operation::kInvalid);
 
       const std::string operands = text.substr(text.find(' ') + 1);
       const bool writes = !text.starts_with("cmp") && !text.starts_with("test");
@@ -99,7 +94,7 @@ TEST_CASE("the decoder agrees with objdump") {
 
 TEST_CASE("a method has no frame at its entry and its returns, and all of it at its calls") {
   const int jdk = GENERATE(from_range(kCapturedJdks));
-  for (const CapturedCode& method : captured_code(jdk)) {
+  for (const CapturedCode& method : x86_code(jdk)) {
     if (method.kind != OP_CODE_COMPILED) continue;
     CAPTURE(jdk, method.name);
     const RuleList rules = method.rules();
@@ -123,7 +118,7 @@ TEST_CASE("a method has no frame at its entry and its returns, and all of it at 
 }
 
 TEST_CASE("a prologue and an epilogue change the rule with each instruction") {
-  const CapturedCode& method = captured_code(GENERATE(from_range(kCapturedJdks)), "c1Passes");
+  const CapturedCode& method = x86_code(GENERATE(from_range(kCapturedJdks)), "c1Passes");
   const size_t push = method.index_of("push rbp");
   const size_t pop = method.index_of("pop rbp");
   CHECK(rule_before(method, push) == kAfterCallText);
@@ -134,7 +129,7 @@ TEST_CASE("a prologue and an epilogue change the rule with each instruction") {
 }
 
 TEST_CASE("out-of-line code has the frame of the place that leads to it") {
-  const CapturedCode& method = captured_code(GENERATE(17, 21, 25), "c1StackArguments");
+  const CapturedCode& method = x86_code(GENERATE(17, 21, 25), "c1StackArguments");
   // The poll at the return is taken with the frame gone.
   const std::string& poll = method.instructions[method.index_of("ja ")].text;
   CHECK(rule_at(method.rules(), std::stoul(poll.substr(3), nullptr, 16)) == kAfterCallText);
@@ -144,7 +139,7 @@ TEST_CASE("out-of-line code has the frame of the place that leads to it") {
 }
 
 TEST_CASE("indexOf's frame is found through the rsp that it saved on the stack") {
-  const CapturedCode& method = captured_code(GENERATE(from_range(kCapturedJdks)), "c2Search");
+  const CapturedCode& method = x86_code(GENERATE(from_range(kCapturedJdks)), "c2Search");
   const size_t restore = method.index_of("pop rsp");
   const uint32_t size = frame_size(method);
   CHECK(rule_before(method, restore)
@@ -155,7 +150,7 @@ TEST_CASE("indexOf's frame is found through the rsp that it saved on the stack")
 
 TEST_CASE("a method whose entry was patched keeps its rules") {
   const int jdk = GENERATE(from_range(kCapturedJdks));
-  CapturedCode method = captured_code(jdk, GENERATE("c1Passes", "c2Top", "c2Thrower", "c2Locked"));
+  CapturedCode method = x86_code(jdk, GENERATE("c1Passes", "c2Top", "c2Thrower", "c2Locked"));
   CAPTURE(jdk, method.name);
   const RuleList before = method.rules();
   size_t first = method.index_of("sub rsp,");
@@ -173,7 +168,7 @@ TEST_CASE("a method whose entry was patched keeps its rules") {
 TEST_CASE("the interpreter's frame is followed while it is built and removed") {
   const int jdk = GENERATE(from_range(kCapturedJdks));
   CAPTURE(jdk);
-  const CapturedCode& interpreter = captured_code(jdk, "Interpreter");
+  const CapturedCode& interpreter = x86_code(jdk, "Interpreter");
   const RuleList rules = interpreter.rules();
 
   // push rax; push rbp; mov rbp, rsp; push r13
@@ -209,14 +204,14 @@ TEST_CASE("stubs are traced from the way they are entered") {
   const int jdk = GENERATE(from_range(kCapturedJdks));
   CAPTURE(jdk);
   const auto rule_at_first = [jdk](std::string_view name, std::string_view instruction) {
-    const CapturedCode& stub = captured_code(jdk, name);
+    const CapturedCode& stub = x86_code(jdk, name);
     return rule_before(stub, stub.index_of(instruction));
   };
   CHECK(rule_at_first("call_stub", "call") == kRbpFrame);
   CHECK(rule_at_first("call_stub", "ret") == kAfterCallText);
   CHECK(rule_at_first("arraycopy", "leave") == kRbpFrame);
   CHECK(rule_at_first("itable stub", "jmp QWORD") == kAfterCallText);
-  const CapturedCode& pushing = captured_code(jdk, "slow_subtype_check");
+  const CapturedCode& pushing = x86_code(jdk, "slow_subtype_check");
   CHECK(rule_before(pushing, pushing.index_of("push") + 2) == "rsp+24 [rsp+16] rbp+0");
   CHECK(rule_at_first("_linkToStatic", "push") == "r13+0 rax+0 rbp+0");
   CHECK(rule_at_first("ExceptionBlob", "push rdx") == "rsp+0 rdx+0 rbp+0");
@@ -226,7 +221,7 @@ TEST_CASE("stubs are traced from the way they are entered") {
   CHECK(rule_at_first("I2C/C2I", "jmp r11").ends_with("[rsp+0] rbp+0"));
   CHECK(rule_at_first("I2C/C2I", "call").find('?') == std::string::npos);
   CHECK(rule_at_first("I2C/C2I", "jmp rcx").ends_with("[rsp+0] rbp+0"));
-  CHECK(captured_code(jdk, "float_sign_mask").rules().empty());
+  CHECK(x86_code(jdk, "float_sign_mask").rules().empty());
 }
 
 TEST_CASE("code that does not add up gets no rules") {
@@ -278,25 +273,5 @@ TEST_CASE("code without a table is counted") {
   CHECK(maker.counts().unknown_stubs == 2);
 }
 
-TEST_CASE("damaged code gives no rules, or rules that the encoder accepts") {
-  std::mt19937 random(6);
-  for (const CapturedCode& original : captured_code(GENERATE(8, 25))) {
-    for (int round = 0; round < (original.kind == OP_CODE_INTERPRETER ? 5 : 200); ++round) {
-      std::vector<uint8_t> bytes = original.bytes;
-      for (size_t i = 0; i <= bytes.size() / 200; ++i) bytes[random() % bytes.size()] = random();
-      if (round % 4 == 0) bytes = {bytes.begin(), bytes.end() - long(random() % bytes.size())};
-
-      const RuleList rules =
-          recognise_frames(Architecture::kX86_64, original.kind, original.name, bytes);
-      std::vector<uint8_t> buffer(OP_UNWIND_BUFFER_SIZE(rules.size()));
-      op_unwind_table table{};
-      table.size = sizeof table;
-      REQUIRE((rules.empty() ||
-               op_encode_unwind_table(original.vma, bytes.size(), rules.data(), rules.size(),
-                                      buffer.data(), buffer.size(), &table) == 0));
-    }
-  }
-}
-
 }  // namespace
-}  // namespace jitagent::test
+}  // namespace jitagent::test::x86
