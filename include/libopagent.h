@@ -180,7 +180,7 @@ struct op_unwind_rule {
  * Ownership: the buffer is the caller's, and the table points into it.
  * Threads: safe.
  * Failure: -1; EINVAL for a null pointer or a rule that breaks the above; E2BIG past
- * OP_MAX_CODE_SIZE; ERANGE when the buffer is too small; ENOTSUP except on x86-64.
+ * OP_MAX_CODE_SIZE; ERANGE when the buffer is too small; ENOTSUP except on x86-64 and aarch64.
  */
 int op_encode_unwind_table(uint64_t vma, uint64_t code_size, struct op_unwind_rule const* rules,
                            size_t rule_count, void* buffer, size_t buffer_size,

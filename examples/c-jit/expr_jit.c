@@ -1,5 +1,5 @@
 /*
- * A tiny JIT for x86-64 that tells perf about its code through libopagent.
+ * A tiny JIT for x86-64 and aarch64 that tells perf about its code through libopagent.
  *
  *   perf record -k 1 ./expr_jit sample.expr
  *   perf inject --jit -i perf.data -o jit.data
@@ -18,6 +18,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+
+#include "machine_code.h"
 
 enum { kCodeCapacity = 1 << 16, kMostLines = 1024, kMostRules = 4096, kLongestLine = 256 };
 
@@ -51,12 +53,7 @@ static void emit(struct compiler* c, void const* bytes, size_t size) {
 static void track_stack(struct compiler* c, int32_t bytes) {
   if (c->rule_count == kMostRules) fail(c, "too many operators");
   c->pushed_bytes += bytes;
-  c->rules[c->rule_count++] = (struct op_unwind_rule){
-      .begin = (uint32_t)c->code_size,
-      .stack_pointer = {OP_UNWIND_REGISTER, OP_X86_64_RSP, c->pushed_bytes + 8, 0},
-      .return_address = {OP_UNWIND_MEMORY, OP_X86_64_RSP, c->pushed_bytes, 0},
-      .frame_pointer = {OP_UNWIND_REGISTER, OP_X86_64_RBP, 0, 0},
-  };
+  c->rules[c->rule_count++] = unwind_rule((uint32_t)c->code_size, c->pushed_bytes);
 }
 
 static char peek(struct compiler* c) {
@@ -66,18 +63,17 @@ static char peek(struct compiler* c) {
 
 static void compile_operators(struct compiler* c, int level);
 
-/* Every value ends up in rax; x lives in rdi. */
 static void compile_operand(struct compiler* c) {
   if (isdigit((unsigned char)peek(c))) {
     char* end = NULL;
     uint64_t const number = strtoull(c->next, &end, 10);
     c->next = end;
-    EMIT(c, "\x48\xb8"); /* mov rax, number */
+    EMIT(c, NUMBER);
     emit(c, &number, sizeof number);
     return;
   }
   if (peek(c) == 'x') {
-    EMIT(c, "\x48\x89\xf8"); /* mov rax, rdi */
+    EMIT(c, LOAD_X);
   } else if (peek(c) == '(') {
     ++c->next;
     compile_operators(c, 0);
@@ -97,20 +93,21 @@ static void compile_operators(struct compiler* c, int level) {
   compile_operators(c, level + 1);
   while (peek(c) != '\0' && strchr(level == 0 ? "+-" : "*/", peek(c)) != NULL) {
     char const operation = *c->next++;
-    EMIT(c, "\x50"); /* push rax */
-    track_stack(c, 8);
+    EMIT(c, PUSH_LEFT);
+    track_stack(c, kPushSize);
     compile_operators(c, level + 1);
-    EMIT(c, "\x48\x89\xc1\x58"); /* mov rcx, rax; pop rax */
-    track_stack(c, -8);
-    if (operation == '+') EMIT(c, "\x48\x01\xc8");                 /* add rax, rcx */
-    if (operation == '-') EMIT(c, "\x48\x29\xc8");                 /* sub rax, rcx */
-    if (operation == '*') EMIT(c, "\x48\x0f\xaf\xc1");             /* imul rax, rcx */
-    if (operation == '/') EMIT(c, "\xe3\x05\x31\xd2\x48\xf7\xf1"); /* jrcxz +5; rdx = 0; div rcx */
+    EMIT(c, POP_LEFT);
+    track_stack(c, -kPushSize);
+    if (operation == '+') EMIT(c, ADD);
+    if (operation == '-') EMIT(c, SUBTRACT);
+    if (operation == '*') EMIT(c, MULTIPLY);
+    if (operation == '/') EMIT(c, DIVIDE);
   }
 }
 
 static void compile_file(struct compiler* c, FILE* source) {
   track_stack(c, 0);
+  EMIT(c, ENTER);
   char text[kLongestLine];
   while (fgets(text, sizeof text, source) != NULL) {
     ++c->line_number;
@@ -122,10 +119,10 @@ static void compile_file(struct compiler* c, FILE* source) {
         (struct debug_line_info){(uintptr_t)(c->code + c->code_size), c->line_number, c->path};
     compile_operators(c, 0);
     if (peek(c) != '\0') fail(c, "expected an operator");
-    EMIT(c, "\x48\x89\xc7"); /* mov rdi, rax */
+    EMIT(c, STORE_X);
   }
   c->next = NULL;
-  EMIT(c, "\x48\x89\xf8\xc3"); /* mov rax, rdi; ret */
+  EMIT(c, LOAD_X RETURN);
 }
 
 /* Profiling is optional: when it fails, the program says so and runs on. */
@@ -150,10 +147,6 @@ static void report(op_agent_t agent, struct compiler const* c) {
 }
 
 int main(int argc, char** argv) {
-#ifndef __x86_64__
-  fputs("This example makes x86-64 code.\n", stderr);
-  return EXIT_FAILURE;
-#endif
   if (argc < 2) {
     fprintf(stderr, "usage: %s FILE [CALLS]\n", argv[0]);
     return EXIT_FAILURE;
@@ -171,6 +164,7 @@ int main(int argc, char** argv) {
 
   compile_file(&c, source);
   fclose(source);
+  __builtin___clear_cache((char*)c.code, (char*)c.code + c.code_size);
   if (mprotect(c.code, kCodeCapacity, PROT_READ | PROT_EXEC) != 0) fail(&c, "cannot run code");
   if (agent != NULL) report(agent, &c);
 

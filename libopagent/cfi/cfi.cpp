@@ -49,7 +49,7 @@ struct Abi {
 // In the order of Architecture.
 constexpr Abi kAbis[] = {
     {16, OP_X86_64_RSP, OP_X86_64_RBP, 16, 8},
-    {32, 31, 29, 30, 0},
+    {32, OP_AARCH64_SP, OP_AARCH64_FP, OP_AARCH64_LR, 0},
 };
 
 const Abi& abi_of(Architecture architecture) {

@@ -123,7 +123,8 @@ class Thread {
 void check_every_reader(Architecture architecture, uint64_t vma, uint64_t size,
                         const RuleList& rules) {
   static const Thread thread;
-  const unsigned frame_pointer = architecture == Architecture::kX86_64 ? OP_X86_64_RBP : 29;
+  const unsigned frame_pointer =
+      architecture == Architecture::kX86_64 ? OP_X86_64_RBP : OP_AARCH64_FP;
   const Table table(vma, size, rules, architecture);
   REQUIRE(table.error == 0);
   REQUIRE(table.fields.shadow_vma != 0);
@@ -161,13 +162,13 @@ TEST_CASE("a table starts with a plain .eh_frame") {
 
 TEST_CASE("an aarch64 table starts with the return address in lr") {
   const RuleList rules = {{0,
-                           {OP_UNWIND_REGISTER, 31, 0, 0},
-                           {OP_UNWIND_REGISTER, 30, 0, 0},
-                           {OP_UNWIND_REGISTER, 29, 0, 0}},
+                           {OP_UNWIND_REGISTER, OP_AARCH64_SP, 0, 0},
+                           {OP_UNWIND_REGISTER, OP_AARCH64_LR, 0, 0},
+                           {OP_UNWIND_REGISTER, OP_AARCH64_FP, 0, 0}},
                           {4,
-                           {OP_UNWIND_REGISTER, 31, 16, 0},
-                           {OP_UNWIND_MEMORY, 31, 8, 0},
-                           {OP_UNWIND_MEMORY, 31, 0, 0}}};
+                           {OP_UNWIND_REGISTER, OP_AARCH64_SP, 16, 0},
+                           {OP_UNWIND_MEMORY, OP_AARCH64_SP, 8, 0},
+                           {OP_UNWIND_MEMORY, OP_AARCH64_SP, 0, 0}}};
   const Table table(kVma, 12, rules, Architecture::kAarch64);
   const std::vector<uint8_t> expected = from_hex(
       "14000000 00000000 01 7a5200 01 78 1e 01 1b 0c1f00 081e 081d"  // CIE
@@ -203,7 +204,11 @@ TEST_CASE("every reader gets the rules of HotSpot's code back") {
   for (const CapturedCode& code : captured_code(jdk)) {
     CAPTURE(jdk.architecture, jdk.version, code.name);
     if (code.kind == OP_CODE_STUB && code.rules().empty()) continue;
-    check_every_reader(jdk.architecture, code.vma, code.bytes.size(), code.rules());
+    // qemu-user puts code too low for a shadow.
+    const uint64_t vma = jdk.architecture == Architecture::kX86_64
+                             ? code.vma
+                             : 0xffff'0000'0000 + code.vma % (1U << 30);
+    check_every_reader(jdk.architecture, vma, code.bytes.size(), code.rules());
   }
 }
 
