@@ -8,7 +8,6 @@ import json
 import os
 import re
 import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -17,40 +16,18 @@ from types import SimpleNamespace
 import pytest
 
 import machine
-from needs import require, require_program
+from export_support import (BROWSER_TOOLS, HOSTILE_NAME, HOSTILE_THREAD, LOOP, PRICE, SHOP_FLAGS, SOURCES, TAX, export,
+                            folded_counts, line_of, plant_hostile_name, require_node)
+from needs import require_program
 from workspace import Workspace, agent_flag
-
-BROWSER_TOOLS = machine.SOURCE / "tests/e2e/browser"
-SOURCES = machine.SOURCE / "tests/e2e/programs/export"
-LOOP, PRICE, TAX = (f"long shop.Shop.{method}(long)" for method in ("checkoutLoop", "price", "tax"))
-PLACEHOLDER = b"placeholderForANameThatIsAnythingButHarmlessInAPageOrInJsonLoop"
-HOSTILE = b"</script><img src=x onerror=alert(1)><!--\"'\\&amp;\xff".ljust(len(PLACEHOLDER), b"_")
-HOSTILE_NAME = f"long shop.Shop.{HOSTILE.decode(errors='replace')}(long)"
-HOSTILE_THREAD = '<b>"stock"</b>'
-
-
-def line_of(comment):
-    lines = (SOURCES / "shop/Shop.java").read_text().splitlines()
-    return 1 + next(index for index, line in enumerate(lines) if line.endswith(f"// {comment}"))
-
-
-def export(ws, *arguments, check=True):
-    return ws.run([machine.JITAGENT, "export", *arguments], check=check)
-
-
-def require_node(package):
-    require((BROWSER_TOOLS / "node_modules" / package).exists(), f"run: npm ci --ignore-scripts --prefix {BROWSER_TOOLS}")
-    return require_program("node")
 
 
 @pytest.fixture(scope="module")
 def shop(tmp_path_factory, working_perf, jdk, compile_java):
     """A recording, with what `jitagent report` makes of it."""
     ws = Workspace(tmp_path_factory.mktemp("shop"))
-    flags = ["-XX:+PreserveFramePointer", "-XX:-TieredCompilation", "-Xbatch", "-XX:CompileCommand=dontinline,*::*Loop"]
-    ws.record([jdk.java, agent_flag(), *flags, "-cp", compile_java("export"), "shop.Shop"], "-g", frequency=1000)
-    (dump,) = ws.dumps()
-    dump.write_bytes(dump.read_bytes().replace(PLACEHOLDER, HOSTILE))
+    ws.record([jdk.java, agent_flag(), *SHOP_FLAGS, "-cp", compile_java("export"), "shop.Shop"], "-g", frequency=1000)
+    plant_hostile_name(ws)
 
     def report(*arguments):
         return json.loads(ws.run([machine.JITAGENT, "report", "--json", "--sort", "total", *arguments]).stdout)["events"][0]
@@ -65,12 +42,6 @@ def shop(tmp_path_factory, working_perf, jdk, compile_java):
 def firefox(shop):
     export(shop.ws, "-o", "shop.json.gz", "--source-path", SOURCES)
     return json.loads(gzip.decompress((shop.ws.path / "shop.json.gz").read_bytes()))
-
-
-def folded_counts(text):
-    counts = {tuple(stack.split(";")): int(count) for stack, count in (line.rsplit(" ", 1) for line in text.splitlines())}
-    assert len(counts) == len(text.splitlines())
-    return counts
 
 
 def test_folded_stacks_start_at_the_root_and_hold_inlined_methods(shop):
@@ -264,87 +235,6 @@ def test_mozillas_loader_reads_markers_and_the_counter(firefox, mozilla):
     events = firefox["threads"][counter["mainThreadIndex"]]["markers"]["data"]
     live_bytes = sum(event["size"] * (1 if event["type"] == "Code load" else -1) for event in events)
     assert mozilla("counter", "info", counter["counterHandle"])["overTime"][-1]["value"] == live_bytes > 100_000
-
-
-@pytest.fixture(scope="module")
-def faults(shop):
-    """The report of a recording whose periods perf kept changing."""
-    program = [sys.executable, "-c", "for _ in range(20): bytes(1) * 40_000_000"]
-    shop.ws.run([machine.JITAGENT, "record", "--keep", "-e", "page-faults:u", "-o", "faults.html", "--", *program])
-    (recording,) = shop.ws.path.glob("*/jitted-record-*/perf.data")
-    return json.loads(shop.ws.run([machine.JITAGENT, "report", "--json", "-i", recording]).stdout)["events"][0]
-
-
-@pytest.fixture(scope="module")
-def seen(shop, faults):
-    """What a user of the page sees in Chromium."""
-    node = require_node("playwright-core")
-    export(shop.ws)
-    script = BROWSER_TOOLS / "drive_page.js"
-    return json.loads(shop.ws.run([node, script, require_program("chromium"), "profile.html", "faults.html"]).stdout)
-
-
-def percent(text):
-    return float(re.search(r"([\d.]+)%", text)[1])
-
-
-def test_the_page_is_quiet_and_self_contained(shop, seen):
-    assert seen["problems"] == []
-    assert seen["requests"] == [(shop.ws.path / name).as_uri() for name in ("profile.html", "faults.html")]
-
-
-def test_the_page_counts_the_same_samples(shop, seen):
-    assert seen["start"]["cost"].startswith(f"{shop.samples:,} samples")
-    assert seen["till"]["cost"].startswith(f"{shop.till_samples:,} samples")
-    assert sum(map(percent, seen["legend"])) == pytest.approx(100, abs=0.5)
-    assert percent(next(item for item in seen["legend"] if item.startswith("Inlined"))) > 10
-
-
-def test_the_page_weighs_uneven_periods(faults, seen):
-    assert seen["weighted"]["summary"].startswith(f"{faults['samples']:,} samples")
-    assert seen["weighted"]["cost"].startswith(f"{faults['period']:,} events")
-
-
-def test_the_page_searches(shop, seen):
-    assert percent(seen["matched"]) == pytest.approx(shop.rows[LOOP]["total_percent"], abs=0.06)
-    # Nearly every sample in tax is also in price, and must count once.
-    assert percent(seen["regex"]) == pytest.approx(shop.rows[PRICE]["total_percent"], abs=0.06)
-    assert percent(seen["literal"]) == percent(seen["hostileInTill"]) == 0
-    assert seen["invalid"] == "invalid pattern"
-
-
-def test_the_page_zooms_by_mouse_and_by_keyboard(seen):
-    widths = seen["widths"]
-    assert seen["hovered"]["name"] == LOOP
-    assert widths["before"] == pytest.approx(percent(seen["hovered"]["cost"]) / 100, abs=0.01)
-    assert widths["before"] == widths["reset"] == widths["back"] < 0.9
-    assert widths["zoomed"] == widths["zoomedByKey"] > 0.99
-    assert seen["callee"]["name"] == PRICE
-
-
-def test_the_page_zooms_to_a_match_that_it_does_not_draw(seen):
-    assert seen["outOfSight"]["name"] == HOSTILE_NAME and seen["outOfSight"]["width"] > 0.99
-
-
-def test_the_page_shows_file_and_line(seen):
-    assert "shop/Shop.java" in seen["tooltip"] and f"Shop.java:{line_of('checkoutLoop')}" in seen["tooltip"]
-
-
-def test_the_inverted_page_starts_with_the_hottest_function(shop, seen):
-    most = max(row["samples"] for row in shop.rows.values())
-    assert shop.rows[seen["hottest"]["name"]]["samples"] == most
-    assert seen["hottest"]["cost"].startswith(f"{most:,} samples")
-
-
-def test_names_stay_text_in_the_page(seen):
-    assert seen["hostile"]["name"] == HOSTILE_NAME and HOSTILE_NAME in seen["hostile"]["tooltip"]
-    assert any(label.startswith(HOSTILE_THREAD) for label in seen["threads"])
-    assert seen["injected"] == 0
-
-
-def test_the_page_follows_the_system_theme_until_told_otherwise(seen):
-    light, dark, toggled = seen["backgrounds"]
-    assert light == toggled != dark
 
 
 @pytest.mark.parametrize("arguments, status, message", [

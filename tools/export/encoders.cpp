@@ -8,13 +8,13 @@
 #include <utility>
 
 #include "tools/base/byte_reader.h"
+#include "tools/base/parallel.h"
 
 namespace jitagent::exporter {
 namespace {
 
-constexpr size_t kBlockSize = size_t{512} * 1024;
-constexpr size_t kMaxRunningBlocks = 4;
-constexpr int kLevel = 2;
+constexpr size_t kBlockSize = size_t{256} * 1024;
+constexpr int kLevel = 1;
 constexpr int kMemoryLevel = 8;
 constexpr size_t kFlushMarkSize = 16;
 
@@ -54,23 +54,25 @@ GzipSink::GzipSink(Sink& out) : out_(out) {
 }
 
 void GzipSink::consume(std::string_view bytes) {
-  crc_ = crc32_z(crc_, as_bytes(bytes).data(), bytes.size());
   block_.append(bytes);
   if (block_.size() >= kBlockSize) start_block(false);
 }
 
 void GzipSink::start_block(bool last) {
-  if (running_.size() == kMaxRunningBlocks) write_oldest_block();
-  // Where no thread can be started the block is compressed later, on this one. The block is shared
-  // because a failed start uses up its arguments.
-  const auto block = std::make_shared<const std::string>(std::exchange(block_, {}));
-  const auto compress = [block, last] { return deflate_block(*block, last); };
-  running_.push_back(std::async(std::launch::async | std::launch::deferred, compress));
+  // Twice as many as can run, so that no CPU idles while the oldest is awaited.
+  if (running_.size() >= 2 * worker_count()) write_oldest_block();
+  running_.push_back(in_background([block = std::exchange(block_, {}), last] {
+    return Packed{deflate_block(block, last), crc32_z(0, as_bytes(block).data(), block.size()),
+                  block.size()};
+  }));
+  block_.reserve(2 * kBlockSize);
 }
 
 void GzipSink::write_oldest_block() {
-  out_.write(running_.front().get());
+  const Packed packed = running_.front().get();
   running_.pop_front();
+  crc_ = crc32_combine(crc_, packed.crc, static_cast<z_off_t>(packed.unpacked_size));
+  out_.write(packed.bytes);
 }
 
 void GzipSink::finish() {
@@ -82,19 +84,23 @@ void GzipSink::finish() {
 }
 
 void Base64Sink::consume(std::string_view bytes) {
-  for (const uint8_t byte : as_bytes(bytes)) {
-    bits_ = bits_ << 8 | byte;
-    for (bit_count_ += 8; bit_count_ >= 6; bit_count_ -= 6) {
-      out_.put(kBase64Digits[bits_ >> (bit_count_ - 6) & 63]);
-    }
+  held_.append(bytes);
+  const size_t groups = held_.size() / 3;
+  std::string text(4 * groups, '\0');
+  const uint8_t* from = as_bytes(held_).data();
+  for (char* to = text.data(); to != text.data() + text.size(); from += 3) {
+    const uint32_t bits = from[0] << 16 | from[1] << 8 | from[2];
+    for (int shift = 18; shift >= 0; shift -= 6) *to++ = kBase64Digits[bits >> shift & 63];
   }
+  text.replace(text.size() - padding_, padding_, padding_, '=');
+  out_.write(text);
+  held_.erase(0, 3 * groups);
 }
 
 void Base64Sink::finish() {
   flush();
-  if (bit_count_ == 0) return;
-  out_.put(kBase64Digits[bits_ << (6 - bit_count_) & 63]);
-  out_.write(bit_count_ == 2 ? "==" : "=");
+  padding_ = (3 - held_.size()) % 3;
+  consume(std::string(padding_, '\0'));
 }
 
 }  // namespace jitagent::exporter

@@ -18,13 +18,19 @@ class GzipSink : public Sink {
   void finish();
 
  private:
+  struct Packed {
+    std::string bytes;
+    uint64_t crc;
+    size_t unpacked_size;
+  };
+
   void consume(std::string_view bytes) override;
   void start_block(bool last);
   void write_oldest_block();
 
   Sink& out_;
   std::string block_;
-  std::deque<std::future<std::string>> running_;
+  std::deque<std::future<Packed>> running_;
   uint32_t crc_ = 0;
 };
 
@@ -37,8 +43,8 @@ class Base64Sink : public Sink {
   void consume(std::string_view bytes) override;
 
   Sink& out_;
-  uint32_t bits_ = 0;
-  unsigned bit_count_ = 0;
+  std::string held_;  // less than a group of three bytes
+  size_t padding_ = 0;
 };
 
 }  // namespace jitagent::exporter

@@ -35,7 +35,20 @@ const FormatTraits& traits_of(Format format) {
 }
 
 bool is_gzipped(Format format, std::string_view path) {
-  return format == Format::kPprof || path.ends_with(".gz");
+  return format == Format::kPprof || lower_case(path).ends_with(".gz");
+}
+
+template <typename Write>
+void write_output(Format format, const std::string& path, const Write& write) {
+  OutputFile file(path);
+  if (is_gzipped(format, path)) {
+    GzipSink gzip(file);
+    write(gzip);
+    gzip.finish();
+  } else {
+    write(file);
+  }
+  file.commit();
 }
 
 }  // namespace
@@ -56,7 +69,8 @@ std::optional<Format> format_named(std::string_view name) {
 std::optional<Format> format_for_path(std::string_view path) {
   for (const FormatTraits& traits : kFormats) {
     for (const std::string_view extension : traits.extensions) {
-      if (!extension.empty() && path.ends_with(extension)) return format_named(traits.name);
+      if (!extension.empty() && lower_case(path).ends_with(extension))
+        return format_named(traits.name);
     }
   }
   return std::nullopt;
@@ -86,10 +100,18 @@ std::string viewing_hint(Format format, const std::string& path) {
 }
 
 void prepare_load(Format format, attribute::LoadOptions& load) {
-  load.detail = traits_of(format).detail;
+  prepare_load({&format, 1}, load);
+}
+
+void prepare_load(std::span<const Format> formats, attribute::LoadOptions& load) {
+  load.detail = profile::Detail::kFunctions;
   load.one_event = true;
   load.call_stacks = true;
-  load.code_events = format == Format::kFirefox;
+  load.code_events = false;
+  for (const Format format : formats) {
+    load.detail = std::max(load.detail, traits_of(format).detail);
+    load.code_events |= format == Format::kFirefox;
+  }
 }
 
 void check_output(Format format, const std::string& path, const Options& options) {
@@ -110,14 +132,14 @@ bool warn_of_other_events(const profile::Profile& profile, const attribute::Load
   const auto others = std::find_if(reasons.begin(), reasons.end(),
                                    [](auto& reason) { return reason.code == "other_event"; });
   if (others == reasons.end()) return false;
-  // With two kinds of core, "cycles" names two events.
+  // "cycles" names both cycles:u and cycles:k.
   const auto is_named = [&](const profile::Event& event) {
-    return event.name.find(load.events[0]) != std::string::npos;
+    return event.name.starts_with(load.events[0] + ':');
   };
   const std::string exported = sampled_event(profile).name;
   if (load.events.size() == 1 &&
       (load.events[0] == exported ||
-       std::count_if(profile.events.begin(), profile.events.end(), is_named) == 1)) {
+       std::count_if(profile.events.begin(), profile.events.end(), is_named) <= 1)) {
     return false;
   }
   print_warning(fmt::format("a profile holds one event: this has {}, and leaves out {} of others",
@@ -128,15 +150,12 @@ bool warn_of_other_events(const profile::Profile& profile, const attribute::Load
 
 void write_profile(const profile::Profile& profile, Format format, const std::string& path,
                    const Options& options) {
-  OutputFile file(path);
-  if (is_gzipped(format, path)) {
-    GzipSink gzip(file);
-    traits_of(format).write(profile, options, gzip);
-    gzip.finish();
-  } else {
-    traits_of(format).write(profile, options, file);
-  }
-  file.commit();
+  write_output(format, path, [&](Sink& out) { traits_of(format).write(profile, options, out); });
+}
+
+void write_difference(const profile::Profile& before, const profile::Profile& after,
+                      const std::string& path) {
+  write_output(Format::kHtml, path, [&](Sink& out) { write_difference_html(before, after, out); });
 }
 
 }  // namespace jitagent::exporter

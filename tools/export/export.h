@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,13 +29,15 @@ std::string viewing_hint(Format format, const std::string& path);
 struct Options {
   std::vector<std::string> source_paths;  // firefox: directories and archives to embed source from
   bool thread_frames = false;             // folded: stacks start with process and thread
-  bool annotate = false;                  // folded: names end in _[j], _[i] or _[k]
+  bool annotate = false;                  // folded: names end in a mark such as _[j]
   bool periods = false;                   // folded: lines end in events, not samples
-  uint64_t browser_limit = 400'000'000;   // JSON larger than this earns a warning
+  uint64_t browser_limit = 400'000'000;   // unpacked data larger than this earns a warning
 };
 
-// Sets the options that are the caller's to set to what `format` needs, and no more.
+// Sets the options that are the caller's to set to what `format` needs, and no more. A profile
+// that was loaded for several formats gives each the same file as one loaded for it alone.
 void prepare_load(Format format, attribute::LoadOptions& load);
+void prepare_load(std::span<const Format> formats, attribute::LoadOptions& load);
 
 // Throws the Errors that write_profile would throw whatever the profile, so that they come early.
 void check_output(Format format, const std::string& path, const Options& options = {});
@@ -47,5 +50,10 @@ bool warn_of_other_events(const profile::Profile& profile, const attribute::Load
 // standard output. pprof is always gzipped, the others when `path` ends in ".gz". Throws an Error.
 void write_profile(const profile::Profile& profile, Format format, const std::string& path,
                    const Options& options = {});
+
+// Writes the page with a differential flame graph. Load both profiles for Format::kHtml. Functions
+// match by name.
+void write_difference(const profile::Profile& before, const profile::Profile& after,
+                      const std::string& path);
 
 }  // namespace jitagent::exporter

@@ -1,6 +1,7 @@
 // From an attributed profile to the Firefox Profiler's.
 #include <algorithm>
 #include <array>
+#include <unordered_map>
 
 #include "tools/base/error.h"
 #include "tools/export/firefox/profile_builder.h"
@@ -18,10 +19,10 @@ using profile::Table;
 constexpr size_t kMaxShownThreads = 12;
 constexpr uint64_t kMinShownPercent = 1;
 
-// In the order of Category.
-constexpr Color kColors[profile::kCategoryCount] = {
-    Color::kGreen,  Color::kLightBlue, Color::kYellow, Color::kBrown, Color::kBlue,
-    Color::kOrange, Color::kPurple,    Color::kRed,    Color::kGrey};
+// In the order of CodeKind.
+constexpr Color kColors[kCodeKindCount] = {
+    Color::kGreen, Color::kMagenta, Color::kLightBlue, Color::kYellow, Color::kBrown,
+    Color::kBlue,  Color::kOrange,  Color::kPurple,    Color::kRed,    Color::kGrey};
 
 uint64_t interval_ns(const profile::Event& event) {
   if (event.is_time() && mean_period(event) > 0) return mean_period(event);
@@ -52,6 +53,9 @@ firefox::Meta meta_of(const profile::Profile& profile) {
                   {"Host", profile.host},
                   {"Unresolved samples", std::to_string(profile.diagnosis.unresolved)},
                   {"Lost samples", std::to_string(profile.diagnosis.lost)}};
+  for (const profile::Warning& warning : profile.diagnosis.warnings) {
+    meta.details.emplace_back("Warning", note_of(warning));
+  }
   return meta;
 }
 
@@ -62,7 +66,8 @@ firefox::MarkerType code_marker(std::string name, std::string description) {
           "{marker.data.function}",
           {{"function", "Function", Field::Format::kString},
            {"address", "Address", Field::Format::kHexadecimal},
-           {"size", "Size", Field::Format::kBytes}}};
+           {"size", "Size", Field::Format::kBytes},
+           {"tier", "Tier", Field::Format::kString}}};
 }
 
 // Returns `slot`, which `make` fills on first use.
@@ -88,6 +93,7 @@ class Converter {
     show_busy_threads();
     add_samples();
     add_code_events();
+    add_warnings();
   }
 
   const firefox::ProfileBuilder& result() const { return builder_; }
@@ -99,16 +105,17 @@ class Converter {
     return {since_start(start_ns), end_ns ? std::optional(since_start(*end_ns)) : std::nullopt};
   }
 
-  firefox::CategoryHandle category(Category of) const {
-    return categories_[static_cast<size_t>(of)];
+  firefox::CategoryHandle category(Category of, profile::TierId tier) const {
+    return categories_[static_cast<size_t>(kind_of(profile_, of, tier))];
   }
 
   void add_categories() {
-    for (size_t index = 0; index < profile::kCategoryCount; ++index) {
-      const auto of = static_cast<Category>(index);
-      categories_[index] = of == Category::kUnknown
-                               ? firefox::ProfileBuilder::kOtherCategory
-                               : builder_.add_category({std::string(label_of(of)), kColors[index]});
+    for (size_t index = 0; index < kCodeKindCount; ++index) {
+      const auto kind = static_cast<CodeKind>(index);
+      categories_[index] =
+          kind == CodeKind::kUnknown
+              ? firefox::ProfileBuilder::kOtherCategory
+              : builder_.add_category({std::string(label_of(kind)), kColors[index]});
     }
   }
 
@@ -162,38 +169,51 @@ class Converter {
   }
 
   void add_samples() {
-    Table<profile::FrameId, firefox::FrameHandle> frames;
-    for (const profile::Frame& frame : profile_.frames) frames.add(add_frame(frame));
-    Table<profile::StackId, firefox::StackHandle> stacks;
-    stacks.reserve(profile_.stacks.size());
+    // Frames and stacks keep their numbers.
+    for (const profile::Frame& frame : profile_.frames) add_frame(frame);
     builder_.reserve_stacks(profile_.stacks.size());
     for (const profile::Stack& stack : profile_.stacks) {
-      const bool is_root = stack.caller == profile::StackId::kNone;
-      stacks.add(builder_.add_stack(is_root ? firefox::StackHandle::kNone : stacks[stack.caller],
-                                    frames[stack.frame]));
+      builder_.add_stack(static_cast<firefox::StackHandle>(stack.caller),
+                         static_cast<firefox::FrameHandle>(stack.frame));
     }
     // The front end has no unit for events, so weights are scaled to add up to the samples.
     const double weight_per_event =
         static_cast<double>(profile_.samples.size()) /
         static_cast<double>(std::max<uint64_t>(1, sampled_event(profile_).total_period));
     for (const profile::Sample& sample : profile_.samples) {
+      const auto stack = static_cast<firefox::StackHandle>(sample.stack);
+      const bool is_waiting = sample.state == profile::ThreadState::kWaiting;
       builder_.add_sample(
-          threads_[sample.thread], since_start(sample.time_ns), stacks[sample.stack], sample.period,
+          threads_[sample.thread], since_start(sample.time_ns), is_waiting ? waiting(stack) : stack,
+          is_waiting ? 0 : sample.period,
           static_cast<float>(static_cast<double>(sample.period) * weight_per_event));
     }
   }
 
-  firefox::FrameHandle add_frame(const profile::Frame& frame) {
+  // A sample has no state in this format, but it takes the category of its innermost frame.
+  firefox::StackHandle waiting(firefox::StackHandle stack) {
+    const firefox::FrameHandle frame = once(waiting_frame_, [&] {
+      return builder_.add_frame({builder_.add_function({builder_.add_string("[waiting]")}),
+                                 builder_.add_category({"Waiting", Color::kDarkGrey})});
+    });
+    const auto entry = waiting_stacks_.try_emplace(stack, firefox::StackHandle::kNone).first;
+    return once(entry->second, [&] { return builder_.add_stack(stack, frame); });
+  }
+
+  void add_frame(const profile::Frame& frame) {
     firefox::Frame row;
     row.function = function(frame.function);
-    row.category = category(frame.category);
+    row.category = category(frame.category, frame.tier);
+    if (frame.tier != profile::TierId::kNone) {
+      row.subcategory = builder_.add_subcategory(row.category, tier_name(profile_, frame.tier));
+    }
     row.line = line_in_function(profile_, frame);
     row.inline_depth = std::min<uint16_t>(frame.inline_depth, UINT8_MAX);
     if (frame.address <= firefox::kMaxAddress) {
       row.address = static_cast<int32_t>(frame.address);
       if (frame.symbol != profile::SymbolId::kNone) row.symbol = symbol(frame.symbol);
     }
-    return builder_.add_frame(row);
+    builder_.add_frame(row);
   }
 
   firefox::StringHandle name(profile::FunctionId id) {
@@ -240,8 +260,9 @@ class Converter {
       const bool is_load = event.kind == profile::CodeEvent::Kind::kLoad;
       const uint64_t time_ns = since_start(event.time_ns);
       builder_.add_marker(builder_.main_thread(process), is_load ? load : unload,
-                          category(event.category), time_ns,
-                          {name(event.function), event.runtime_addr, event.size});
+                          category(event.category, event.tier), time_ns,
+                          {name(event.function), event.runtime_addr, event.size,
+                           builder_.add_string(tier_name(profile_, event.tier))});
       const firefox::CounterHandle counter = once(counters[event.process], [&] {
         return builder_.add_counter({process, "JIT code", "The size of live generated code"});
       });
@@ -250,9 +271,27 @@ class Converter {
     }
   }
 
+  // The info panel has them too, but few people open that. These show in the selected thread's
+  // track.
+  void add_warnings() {
+    if (threads_.empty() || profile_.diagnosis.warnings.empty()) return;
+    const auto type = builder_.add_marker_type({.name = "Warning",
+                                                .description = "The profile may mislead.",
+                                                .label = "{marker.data.text}",
+                                                .fields = {{"text", "Text"}},
+                                                .track = firefox::MarkerTrack::kThread});
+    for (const profile::Warning& warning : profile_.diagnosis.warnings) {
+      builder_.add_marker(threads_[busiest_thread(profile_)], type,
+                          firefox::ProfileBuilder::kOtherCategory, 0,
+                          {builder_.add_string(note_of(warning))});
+    }
+  }
+
   const profile::Profile& profile_;
   firefox::ProfileBuilder builder_;
-  std::array<firefox::CategoryHandle, profile::kCategoryCount> categories_{};
+  std::array<firefox::CategoryHandle, kCodeKindCount> categories_{};
+  firefox::FrameHandle waiting_frame_ = firefox::FrameHandle::kNone;
+  std::unordered_map<firefox::StackHandle, firefox::StackHandle> waiting_stacks_;
   Table<profile::ImageId, firefox::LibraryHandle> libraries_;
   Table<profile::FileId, firefox::SourceHandle> sources_;
   Table<profile::SymbolId, firefox::SymbolHandle> symbols_;

@@ -1,16 +1,15 @@
 // Collapsed stacks: "root;caller;leaf COUNT", each stack once, in order of their names.
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <numeric>
 
 #include "tools/base/text.h"
 #include "tools/export/formats.h"
-#include "tools/export/stack_tree.h"
+#include "tools/export/stack_walk.h"
 #include "tools/export/string_table.h"
 
 namespace jitagent::exporter {
 namespace {
-
-using profile::Category;
 
 // The format has no way to escape its separator.
 std::string field(std::string_view name) {
@@ -19,98 +18,132 @@ std::string field(std::string_view name) {
   return text;
 }
 
-// What flamegraph.pl's "java" palette colours by.
-std::string_view annotation(Category category) {
-  if (category == Category::kInlined) return "_[i]";
-  if (category == Category::kKernel) return "_[k]";
-  return category == Category::kCompiled ? "_[j]" : "";
+// The marks of flamegraph.pl's "java" palette, and async-profiler's two for tiers.
+std::string_view annotation(const profile::Profile& profile, const profile::Frame& frame) {
+  switch (kind_of(profile, frame.category, frame.tier)) {
+    case CodeKind::kCompiled:
+      return "_[j]";
+    case CodeKind::kBaseline:
+      return "_[1]";
+    case CodeKind::kInlined:
+      return "_[i]";
+    case CodeKind::kKernel:
+      return "_[k]";
+    case CodeKind::kInterpreter:
+      return is_interpreter_itself(profile, frame) ? "" : "_[0]";
+    default:
+      return "";
+  }
+}
+
+// What each frame is called in a line.
+Ranking<std::string> frame_fields(const profile::Profile& profile, bool annotate) {
+  struct Known {
+    std::string_view mark;
+    uint32_t field = 0;
+  };
+  profile::Table<profile::FunctionId, Known> latest(profile.functions.size());
+  StringTable fields;
+  std::vector<uint32_t> field_of;
+  field_of.reserve(profile.frames.size());
+  for (const profile::Frame& frame : profile.frames) {
+    const std::string_view mark = annotate ? annotation(profile, frame) : "";
+    Known& known = latest[frame.function];
+    if (known.field == 0 || known.mark != mark) {
+      known = {mark, fields.index_of(field(function_name(profile, frame.function)).append(mark))};
+    }
+    field_of.push_back(known.field);
+  }
+  Ranking<std::string> ranking({fields.strings().begin(), fields.strings().end()});
+  for (uint32_t& index : field_of) index = ranking.ranks[index];
+  ranking.ranks = std::move(field_of);
+  return ranking;
+}
+
+Ranking<std::string> thread_prefixes(const profile::Profile& profile, bool thread_frames) {
+  std::vector<std::string> prefixes;
+  for (const profile::Thread& thread : profile.threads) {
+    const std::string& process = profile.processes[thread.process].name;
+    prefixes.push_back(thread_frames ? field(process) + ';' + field(thread.name) + ';' : "");
+  }
+  return Ranking(prefixes);
 }
 
 class FoldedWriter {
  public:
   FoldedWriter(const profile::Profile& profile, const Options& options)
-      : profile_(profile), cost_(options.periods ? &Tally::period : &Tally::samples) {
-    profile::Table<profile::FunctionId, std::string> fields;
-    for (const auto id : profile.functions.ids()) fields.add(field(function_name(profile, id)));
-    profile::Table<profile::FrameId, uint32_t> labels;
-    for (const profile::Frame& frame : profile.frames) {
-      std::string name = fields[frame.function];
-      if (options.annotate) name += annotation(frame.category);
-      labels.add(names_.index_of(name));
+      : fields_(frame_fields(profile, options.annotate)),
+        prefixes_(thread_prefixes(profile, options.thread_frames)),
+        lines_(prefixes_.distinct.size()) {
+    nodes_.reserve(profile.stacks.size());
+    std::vector<uint32_t> path;
+    for (StackWalk walk(profile, fields_.ranks); walk.next();) {
+      const auto node = static_cast<uint32_t>(nodes_.size());
+      path.resize(walk.depth());
+      nodes_.push_back({path.empty() ? kNoCaller : path.back(), walk.label()});
+      path.push_back(node);
+      for (const uint32_t index : walk.samples()) {
+        const profile::Sample& sample = profile.samples[index];
+        std::vector<Line>& lines = lines_[prefixes_.ranks[profile::index_of(sample.thread)]];
+        if (lines.empty() || lines.back().node != node) lines.push_back({node, 0});
+        lines.back().cost += options.periods ? sample.period : 1;
+      }
     }
-    for (const profile::Thread& thread : profile.threads) {
-      const std::string& process = profile.processes[thread.process].name;
-      const std::string prefix = fmt::format("{};{};", field(process), field(thread.name));
-      prefixes_.add(options.thread_frames ? names_.index_of(prefix) : 0);
-    }
-    stacks_ = merge_stacks(profile, labels);
   }
 
   void write(Sink& out) const {
-    const std::vector<uint32_t> position = positions();
-    std::vector<Tally> tallies = tally_samples(profile_, stacks_);
-    const auto before = [&](const Tally& a, const Tally& b) {
-      const uint32_t prefix_a = prefixes_[a.thread];
-      const uint32_t prefix_b = prefixes_[b.thread];
-      return prefix_a != prefix_b ? name(prefix_a) < name(prefix_b)
-                                  : position[a.node] < position[b.node];
-    };
-    std::sort(tallies.begin(), tallies.end(), before);
-
-    std::vector<uint32_t> path;
-    for (auto next = tallies.begin(); next != tallies.end();) {
-      const Tally& first = *next;
-      uint64_t cost = 0;
-      for (; next != tallies.end() && !before(first, *next); ++next) cost += (*next).*cost_;
-      for (uint32_t node = first.node; node != LabelTree::kNoParent;
-           node = stacks_.nodes[node].parent) {
-        path.push_back(stacks_.nodes[node].label);
-      }
-      out.write(name(prefixes_[first.thread]));
-      for (; !path.empty(); path.pop_back()) {
-        out.write(name(path.back()));
-        out.put(path.size() > 1 ? ';' : ' ');
-      }
-      out.print("{}\n", cost);
+    for (size_t prefix = 0; prefix < lines_.size(); ++prefix) {
+      write_lines(prefixes_.distinct[prefix], lines_[prefix], out);
     }
   }
 
  private:
-  const std::string& name(uint32_t label) const { return names_.strings()[label]; }
+  static constexpr uint32_t kNoCaller = UINT32_MAX;
 
-  // Each node's place in a walk that takes a caller first, then its callees by name.
-  std::vector<uint32_t> positions() const {
-    const std::vector<LabelTree::Node>& nodes = stacks_.nodes;
-    std::vector<uint32_t> subtree_size(nodes.size(), 1);
-    for (size_t node = nodes.size(); node-- > 0;) {
-      const uint32_t parent = nodes[node].parent;
-      if (parent != LabelTree::kNoParent) subtree_size[parent] += subtree_size[node];
+  struct Node {
+    uint32_t caller;
+    uint32_t field;
+  };
+  struct Line {
+    uint32_t node;
+    uint64_t cost;
+  };
+
+  // A line shares most of its text with the one before, so only its end is put together again.
+  void write_lines(const std::string& prefix, const std::vector<Line>& lines, Sink& out) const {
+    struct Written {
+      uint32_t node;
+      size_t end;  // in `text`, after the node's separator
+    };
+    std::string text = prefix;
+    std::vector<Written> path{{kNoCaller, text.size()}};
+    std::vector<uint32_t> added;
+    for (const Line& line : lines) {
+      // Nodes are numbered by a walk, so a caller that came no later than the last line is on its
+      // path.
+      uint32_t shared = line.node;
+      const bool is_first = path.size() == 1;
+      for (; shared != kNoCaller && (is_first || shared > path.back().node);
+           shared = nodes_[shared].caller) {
+        added.push_back(shared);
+      }
+      while (path.back().node != shared) path.pop_back();
+      text.resize(path.back().end);
+      for (; !added.empty(); added.pop_back()) {
+        text.append(fields_.distinct[nodes_[added.back()].field]).push_back(';');
+        path.push_back({added.back(), text.size()});
+      }
+      out.write(std::string_view(text).substr(0, text.size() - 1));
+      out.put(' ');
+      out.write(fmt::format_int(line.cost).c_str());
+      out.put('\n');
     }
-    // Roots first; every other node then comes after its parent.
-    const auto group = [&](uint32_t node) -> uint32_t { return nodes[node].parent + 1; };
-    std::vector<uint32_t> order(nodes.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::sort(order.begin(), order.end(), [&](uint32_t a, uint32_t b) {
-      return group(a) != group(b) ? group(a) < group(b)
-                                  : name(nodes[a].label) < name(nodes[b].label);
-    });
-    std::vector<uint32_t> position(nodes.size());
-    uint32_t current_group = 0;
-    uint32_t next = 0;
-    for (const uint32_t node : order) {
-      if (group(node) != current_group) next = position[nodes[node].parent] + 1;
-      current_group = group(node);
-      position[node] = next;
-      next += subtree_size[node];
-    }
-    return position;
   }
 
-  const profile::Profile& profile_;
-  uint64_t Tally::*cost_;
-  StringTable names_;
-  profile::Table<profile::ThreadId, uint32_t> prefixes_;
-  MergedStacks stacks_;
+  Ranking<std::string> fields_;
+  Ranking<std::string> prefixes_;
+  std::vector<std::vector<Line>> lines_;  // by prefix
+  std::vector<Node> nodes_;
 };
 
 }  // namespace

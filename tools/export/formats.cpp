@@ -7,21 +7,6 @@
 #include "tools/base/text.h"
 
 namespace jitagent::exporter {
-namespace {
-
-// Without the program's directory, and without the JVM's tuning flags, which bury the main class.
-std::string abridged(std::string_view command) {
-  command.remove_prefix(command.rfind('/', command.find(' ')) + 1);
-  std::string text;
-  while (!command.empty()) {
-    const std::string_view word = command.substr(0, command.find(' ', 1));
-    if (!word.starts_with(" -X") && !word.starts_with(" -agentpath:")) text += word;
-    command.remove_prefix(word.size());
-  }
-  return text;
-}
-
-}  // namespace
 
 std::string function_name(const profile::Profile& profile, profile::FunctionId id) {
   const profile::Function& function = profile.functions[id];
@@ -34,25 +19,47 @@ uint32_t line_in_function(const profile::Profile& profile, const profile::Frame&
   return frame.file == profile.functions[frame.function].file ? frame.line : 0;
 }
 
-std::string_view label_of(profile::Category category) {
-  constexpr std::string_view kLabels[profile::kCategoryCount] = {
-      "Compiled", "Inlined",      "Interpreter", "Stubs",  "Native",
-      "GC",       "JIT compiler", "Kernel",      "Unknown"};
-  return kLabels[static_cast<size_t>(category)];
+CodeKind kind_of(const profile::Profile& profile, profile::Category category,
+                 profile::TierId tier) {
+  // In the order of Category.
+  constexpr CodeKind kKinds[profile::kCategoryCount] = {
+      CodeKind::kCompiled, CodeKind::kInlined, CodeKind::kInterpreter,
+      CodeKind::kStub,     CodeKind::kNative,  CodeKind::kGc,
+      CodeKind::kCompiler, CodeKind::kKernel,  CodeKind::kUnknown};
+  if (category == profile::Category::kCompiled && tier != profile::TierId::kNone) {
+    const profile::Tier::Grade grade = profile.tiers[tier].grade;
+    if (grade == profile::Tier::Grade::kBaseline) return CodeKind::kBaseline;
+    // Some runtimes give each interpreted function an entry stub of its own.
+    if (grade == profile::Tier::Grade::kInterpreted) return CodeKind::kInterpreter;
+  }
+  return kKinds[static_cast<size_t>(category)];
+}
+
+bool is_interpreter_itself(const profile::Profile& profile, const profile::Frame& frame) {
+  if (frame.category != profile::Category::kInterpreter) return false;
+  const profile::Function& function = profile.functions[frame.function];
+  return function.file == profile::FileId::kNone && function.short_name.empty();
+}
+
+std::string_view label_of(CodeKind kind) {
+  constexpr std::string_view kLabels[kCodeKindCount] = {
+      "Compiled", "Baseline", "Inlined",      "Interpreter", "Stubs",
+      "Native",   "GC",       "JIT compiler", "Kernel",      "Unknown"};
+  return kLabels[static_cast<size_t>(kind)];
+}
+
+std::string_view tier_name(const profile::Profile& profile, profile::TierId tier) {
+  return tier == profile::TierId::kNone ? std::string_view() : profile.tiers[tier].name;
+}
+
+std::string note_of(const profile::Warning& warning) {
+  std::string note = warning.text;
+  if (!note.ends_with('.')) note += '.';
+  return warning.cure.empty() ? note : note + ' ' + warning.cure;
 }
 
 std::string title_of(const profile::Profile& profile) {
-  constexpr std::string_view kBeforeCommand = " -- ";
-  const size_t separator = profile.command_line.find(kBeforeCommand);
-  if (separator != std::string::npos) {
-    std::string command =
-        abridged(std::string_view(profile.command_line).substr(separator + kBeforeCommand.size()));
-    // With -p or -a the command only sets the duration. `jitagent record` uses cat for that.
-    if (!command.starts_with("sleep ") && command != "cat") return command;
-  }
-  const profile::ThreadId thread = busiest_thread(profile);
-  if (thread == profile::ThreadId::kNone) return "Empty profile";
-  return profile.processes[profile.threads[thread].process].name;
+  return profile.title.empty() ? "Profile" : profile.title;
 }
 
 profile::ThreadId busiest_thread(const profile::Profile& profile) {
@@ -78,10 +85,15 @@ bool has_uneven_periods(const profile::Profile& profile) {
                      [&](auto& sample) { return sample.period != profile.samples[0].period; });
 }
 
-void warn_if_too_large(uint64_t json_size, const Options& options) {
-  if (json_size <= options.browser_limit) return;
+bool has_waiting_samples(const profile::Profile& profile) {
+  return std::any_of(profile.samples.begin(), profile.samples.end(),
+                     [](auto& sample) { return sample.state == profile::ThreadState::kWaiting; });
+}
+
+void warn_if_too_large(uint64_t unpacked_size, const Options& options) {
+  if (unpacked_size <= options.browser_limit) return;
   print_warning(fmt::format("the profile unpacks to {}, which a browser may fail to load",
-                            human_size(json_size)),
+                            human_size(unpacked_size)),
                 "Export a part of it (one process or thread, or a span of time), or record at a "
                 "lower frequency.");
 }

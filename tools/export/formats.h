@@ -13,6 +13,8 @@ namespace jitagent::exporter {
 void write_folded(const profile::Profile& profile, const Options& options, Sink& out);
 void write_firefox(const profile::Profile& profile, const Options& options, Sink& out);
 void write_html(const profile::Profile& profile, const Options& options, Sink& out);
+void write_difference_html(const profile::Profile& before, const profile::Profile& after,
+                           Sink& out);
 void write_pprof(const profile::Profile& profile, const Options& options, Sink& out);
 
 // Code without a name goes by that of its image: "[libz.so.1]".
@@ -21,9 +23,32 @@ std::string function_name(const profile::Profile& profile, profile::FunctionId i
 // The frame's line if it lies in its function's file, or else 0.
 uint32_t line_in_function(const profile::Profile& profile, const profile::Frame& frame);
 
-std::string_view label_of(profile::Category category);
+// What the outputs tell apart by colour: the categories, with compiled code split by its tier.
+enum class CodeKind : uint8_t {
+  kCompiled,
+  kBaseline,
+  kInlined,
+  kInterpreter,
+  kStub,
+  kNative,
+  kGc,
+  kCompiler,
+  kKernel,
+  kUnknown,
+};
+inline constexpr size_t kCodeKindCount = 10;
 
-// The recorded command or, where perf attached, the busiest process.
+CodeKind kind_of(const profile::Profile& profile, profile::Category category, profile::TierId tier);
+std::string_view label_of(CodeKind kind);
+// As opposed to a method that it runs, which has a source file or a qualified name.
+bool is_interpreter_itself(const profile::Profile& profile, const profile::Frame& frame);
+// Empty for kNone.
+std::string_view tier_name(const profile::Profile& profile, profile::TierId tier);
+
+// The warning as a sentence, followed by its cure.
+std::string note_of(const profile::Warning& warning);
+
+// Never empty.
 std::string title_of(const profile::Profile& profile);
 
 // The application thread with most samples, failing that any thread, failing that kNone.
@@ -39,6 +64,8 @@ uint64_t mean_period(const profile::Event& event);
 // millions.
 bool has_uneven_periods(const profile::Profile& profile);
 
-void warn_if_too_large(uint64_t json_size, const Options& options);
+bool has_waiting_samples(const profile::Profile& profile);
+
+void warn_if_too_large(uint64_t unpacked_size, const Options& options);
 
 }  // namespace jitagent::exporter

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <tsl/robin_map.h>
+
 #include <cstdint>
 #include <deque>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 
 namespace jitagent::exporter {
 
@@ -26,7 +27,7 @@ class StringTable {
 
  private:
   std::deque<std::string> strings_;  // a deque, since the keys below point into it
-  std::unordered_map<std::string_view, uint32_t> indexes_;
+  tsl::robin_map<std::string_view, uint32_t> indexes_;
 };
 
 }  // namespace jitagent::exporter

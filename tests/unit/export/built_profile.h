@@ -17,6 +17,7 @@ struct Call {
   profile::Category category = profile::Category::kCompiled;
   uint64_t address = 0;
   profile::ImageId image{0};
+  profile::TierId tier = profile::TierId::kNone;
 };
 
 class BuiltProfile {
@@ -53,8 +54,9 @@ class BuiltProfile {
       depth = call.category == profile::Category::kInlined ? depth + 1 : 0;
       const profile::FunctionId id = function(call.name, call.image);
       stack.frame = unique<profile::FrameId>(
-          data.frames, profile::Frame{call.address, id, profile::SymbolId::kNone,
-                                      data.functions[id].file, call.line, depth, call.category});
+          data.frames,
+          profile::Frame{call.address, id, profile::SymbolId::kNone, data.functions[id].file,
+                         call.line, depth, call.category, call.tier});
       stack.caller = unique<profile::StackId>(data.stacks, stack);
     }
     for (; count > 0; --count) {

@@ -147,15 +147,15 @@ TEST_CASE("samples of uneven periods are weighed, and still counted") {
   const profile::ThreadId thread = built.thread(812, "main");
   built.sample(thread, {{"start"}}, 3, 10);
   CHECK(json_at(built.exported(Format::kFirefox), "/threads/0/samples/weight") == "null");
-  CHECK(json_at(page_json(built.exported(Format::kHtml)), "/threads/0/periods").empty());
+  CHECK(read_page_recordings(built.exported(Format::kHtml)).at(0).periods.empty());
   CHECK(read_pprof(built.exported(Format::kPprof)).default_sample_type == "samples");
 
   built.sample(thread, {{"work"}}, 1, 370);
   CHECK(json_at(built.exported(Format::kFirefox), "/threads/0/samples/weight") ==
         "[0.1,0.1,0.1,3.7]");
-  const std::string page = page_json(built.exported(Format::kHtml));
-  CHECK(json_at(page, "/threads/0/counts") == "[3,1]");
-  CHECK(json_at(page, "/threads/0/periods") == "[30,370]");
+  const PageRecording page = read_page_recordings(built.exported(Format::kHtml)).at(0);
+  CHECK(page.periods == std::vector<uint64_t>{10, 10, 10, 370});
+  CHECK(page.times_ms == std::vector<uint64_t>{0, 1, 1, 2});
   CHECK(read_pprof(built.exported(Format::kPprof)).default_sample_type == "cycles");
   exporter::Options options;
   CHECK(built.exported(Format::kFolded, options) == "start 3\nwork 1\n");
@@ -257,24 +257,13 @@ TEST_CASE("a profile too large for a browser earns a warning") {
   CHECK(warnings(options).find("a browser may fail") != std::string::npos);
 }
 
-TEST_CASE("the title is the recorded command") {
-  BuiltProfile built;
-  built.thread(812, "main");
-  built.data.command_line =
-      "/usr/bin/perf record -g -- /opt/jdk/bin/java -Xmx1g -jar lib/a.jar -- x";
-  CHECK(exporter::title_of(built.data) == "java -jar lib/a.jar -- x");
-  built.data.command_line = "perf record -p 812 -- sleep 5";
-  CHECK(exporter::title_of(built.data) == "java");
-  built.data.command_line = "/usr/bin/perf record --pid=812 -- /bin/cat";
-  CHECK(exporter::title_of(built.data) == "java");
-}
-
 TEST_CASE("extensions choose the format") {
   CHECK(exporter::format_for_path("a.json.gz") == Format::kFirefox);
   CHECK(exporter::format_for_path("a.json") == Format::kFirefox);
   CHECK(exporter::format_for_path("a.json/b.html") == Format::kHtml);
   CHECK(exporter::format_for_path("a.pb.gz") == Format::kPprof);
   CHECK(exporter::format_for_path("a.folded") == Format::kFolded);
+  CHECK(exporter::format_for_path("P.HTML") == Format::kHtml);
   CHECK_FALSE(exporter::format_for_path("a.gz"));
   CHECK_FALSE(exporter::format_for_path("-"));
 }

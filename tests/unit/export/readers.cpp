@@ -11,6 +11,7 @@
 #include <rapidjson/writer.h>
 #include <zlib.h>
 
+#include <functional>
 #include <protozero/pbf_reader.hpp>
 
 namespace jitagent::test {
@@ -44,14 +45,15 @@ class Message {
     for (protozero::pbf_reader reader(bytes); reader.next();) {
       const uint32_t field = reader.tag();
       if (reader.wire_type() == protozero::pbf_wire_type::varint) {
-        numbers_[field] = reader.get_uint64();
+        numbers_[field].push_back(reader.get_uint64());
       } else {
         parts_[field].push_back(reader.get_string());
       }
     }
   }
 
-  uint64_t number(uint32_t field) { return numbers_[field]; }
+  uint64_t number(uint32_t field) { return numbers_[field].empty() ? 0 : numbers_[field].back(); }
+  const std::vector<uint64_t>& numbers(uint32_t field) { return numbers_[field]; }
   const std::vector<std::string>& parts(uint32_t field) { return parts_[field]; }
 
   std::vector<uint64_t> packed(uint32_t field) {
@@ -74,9 +76,49 @@ class Message {
   }
 
  private:
-  std::map<uint32_t, uint64_t> numbers_;
+  std::map<uint32_t, std::vector<uint64_t>> numbers_;
   std::map<uint32_t, std::vector<std::string>> parts_;
 };
+
+std::string page_data(const std::string& html) {
+  const size_t start = html.find('>', html.find("<script id=\"profile\"")) + 1;
+  return gunzip(from_base64(html.substr(start, html.find('<', start) - start)));
+}
+
+PageRecording read_recording(const Value& description, const Value& recording,
+                             const std::function<uint64_t()>& next) {
+  PageRecording result;
+  std::vector<std::string> frames(recording["frameCount"].GetUint());
+  unsigned function = 0;
+  for (std::string& frame : frames) {
+    function += next();
+    const uint64_t line = next();
+    const std::string kind = text_of(description["kinds"].GetArray()[next()]["key"]);
+    const std::string name = text_of(description["functions"]["name"][function]);
+    frame = frame_text(kind == "inlined", name, line);
+    result.frames.push_back(
+        fmt::format("{}/{}/{}", name, kind, text_of(recording["tiers"].GetArray()[next()])));
+  }
+  std::vector<std::string> stacks(recording["stackCount"].GetUint());
+  std::vector<std::string> path{""};
+  for (std::string& stack : stacks) {
+    const uint64_t code = next();
+    if (code % 2 == 1) path.resize(path.size() - next());
+    path.push_back(stack = path.back() + frames.at(code / 2));
+  }
+  std::vector<uint64_t> leaves(recording["sampleCount"].GetUint());
+  for (uint64_t& leaf : leaves) leaf = next();
+  for (const uint64_t leaf : leaves) {
+    const uint64_t code = next();
+    ++result.counts[text_of(recording["threads"].GetArray()[code / 2]["name"]) + stacks.at(leaf)];
+    result.waiting += code % 2;
+  }
+  uint64_t time_ms = 0;
+  while (result.times_ms.size() < leaves.size()) result.times_ms.push_back(time_ms += next());
+  if (recording["weighted"].GetBool()) result.periods.resize(leaves.size());
+  for (uint64_t& period : result.periods) period = next();
+  return result;
+}
 
 }  // namespace
 
@@ -143,30 +185,26 @@ StackCounts read_firefox(const std::string& json) {
 }
 
 std::string page_json(const std::string& html) {
-  const size_t start = html.find('>', html.find("<script id=\"profile\"")) + 1;
-  return gunzip(from_base64(html.substr(start, html.find('<', start) - start)));
+  const std::string data = page_data(html);
+  return data.substr(data.rfind('\n', data.size() - 2));
+}
+
+std::vector<PageRecording> read_page_recordings(const std::string& html) {
+  const std::string data = page_data(html);
+  const rapidjson::Document description = parse(page_json(html));
+  const char* at = data.data();
+  const char* const end = at + data.size() - page_json(html).size();
+  std::vector<PageRecording> recordings;
+  for (const Value& recording : description["recordings"].GetArray()) {
+    recordings.push_back(
+        read_recording(description, recording, [&] { return protozero::decode_varint(&at, end); }));
+  }
+  expect(at == end, "numbers are left over");
+  return recordings;
 }
 
 StackCounts read_page(const std::string& html) {
-  const rapidjson::Document profile = parse(page_json(html));
-  const Value& frames = profile["frames"];
-  StackCounts counts;
-  for (const Value& thread : profile["threads"].GetArray()) {
-    for (unsigned row = 0; row < thread["stacks"].Size(); ++row) {
-      std::string path;
-      for (unsigned stack = thread["stacks"][row].GetUint(), back = 1; back != 0; stack -= back) {
-        const unsigned frame = profile["stacks"]["frame"][stack].GetUint();
-        const unsigned name =
-            profile["functions"]["name"][frames["func"][frame].GetUint()].GetUint();
-        const Value& category = profile["categories"][frames["category"][frame].GetUint()];
-        path.insert(0, frame_text(category["key"] == "inlined", text_of(profile["strings"][name]),
-                                  frames["line"][frame].GetUint()));
-        back = profile["stacks"]["caller"][stack].GetUint();
-      }
-      counts[text_of(thread["name"]) + path] += thread["counts"][row].GetUint64();
-    }
-  }
-  return counts;
+  return read_page_recordings(html).at(0).counts;
 }
 
 Pprof read_pprof(const std::string& packed) {
@@ -182,6 +220,7 @@ Pprof read_pprof(const std::string& packed) {
     Message type(bytes);
     result.sample_types.push_back(strings.at(type.number(1)) + "/" + strings.at(type.number(2)));
   }
+  for (const uint64_t text : profile.numbers(13)) result.comments.push_back(strings.at(text));
   for (auto& [id, mapping] : mappings) result.mappings.push_back(strings.at(mapping.number(5)));
   for (const std::string& bytes : profile.parts(2)) {
     Message sample(bytes);
@@ -197,7 +236,10 @@ Pprof read_pprof(const std::string& packed) {
     }
     for (const std::string& label_bytes : sample.parts(3)) {
       Message label(label_bytes);
-      if (strings.at(label.number(1)) == "thread_name") path.insert(0, strings.at(label.number(2)));
+      const std::string& key = strings.at(label.number(1));
+      const std::string& text = strings.at(label.number(2));
+      if (key == "thread_name") path.insert(0, text);
+      if (key == "state") result.states[text] += sample.packed(2).at(0);
     }
     result.counts[path] += sample.packed(2).at(0);
     result.total_period += sample.packed(2).at(1);

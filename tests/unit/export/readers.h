@@ -16,6 +16,15 @@ std::string from_base64(std::string_view text);
 using StackCounts = std::map<std::string, uint64_t>;
 
 StackCounts read_firefox(const std::string& json);
+
+struct PageRecording {
+  StackCounts counts;
+  std::vector<std::string> frames;  // "name/kind/tier"
+  std::vector<uint64_t> times_ms;
+  std::vector<uint64_t> periods;  // empty if they are even
+  uint64_t waiting = 0;
+};
+std::vector<PageRecording> read_page_recordings(const std::string& html);
 std::string page_json(const std::string& html);
 StackCounts read_page(const std::string& html);
 
@@ -24,6 +33,8 @@ struct Pprof {
   std::vector<std::string> sample_types;  // "cpu/nanoseconds"
   std::string default_sample_type;
   std::vector<std::string> mappings;  // their file names
+  std::vector<std::string> comments;
+  std::map<std::string, uint64_t> states;  // samples by their label
   uint64_t total_period = 0;
 };
 Pprof read_pprof(const std::string& packed);

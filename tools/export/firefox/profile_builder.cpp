@@ -39,6 +39,13 @@ CategoryHandle ProfileBuilder::add_category(Category category) {
   return append<CategoryHandle>(categories_, std::move(category));
 }
 
+uint8_t ProfileBuilder::add_subcategory(CategoryHandle category, std::string_view name) {
+  std::vector<std::string>& names = row_of(categories_, category).subcategories;
+  const size_t index = std::find(names.begin(), names.end(), name) - names.begin();
+  if (index == names.size()) names.emplace_back(name);
+  return index;
+}
+
 LibraryHandle ProfileBuilder::add_library(Library library) {
   const StringHandle name = add_string(library.name);
   return append<LibraryHandle>(libraries_, {std::move(library), name});
@@ -58,10 +65,6 @@ FunctionHandle ProfileBuilder::add_function(const Function& function) {
 
 FrameHandle ProfileBuilder::add_frame(const Frame& frame) {
   return append<FrameHandle>(frames_, frame);
-}
-
-StackHandle ProfileBuilder::add_stack(StackHandle caller, FrameHandle frame) {
-  return append<StackHandle>(stacks_, {caller, frame});
 }
 
 ProcessHandle ProfileBuilder::add_process(int32_t pid, std::string name, Lifetime lifetime) {

@@ -55,12 +55,15 @@ enum class Color : uint8_t {
   kOrange,
   kBrown,
   kPurple,
-  kRed
+  kRed,
+  kMagenta,
+  kDarkGrey,
 };
 
 struct Category {
   std::string name;
   Color color = Color::kGrey;
+  std::vector<std::string> subcategories{"Other"};
 };
 
 struct Library {
@@ -100,6 +103,7 @@ struct Frame {
   int32_t address = -1;
   uint32_t line = 0;  // 0: unknown
   uint8_t inline_depth = 0;
+  uint8_t subcategory = 0;
 };
 
 struct Lifetime {
@@ -116,11 +120,15 @@ struct MarkerField {
 };
 using MarkerValue = std::variant<StringHandle, uint64_t>;
 
+// Where a marker shows in the timeline.
+enum class MarkerTrack : uint8_t { kCounter, kThread };
+
 struct MarkerType {
   std::string name;
   std::string description;
   std::string label;  // may refer to a field as {marker.data.KEY}
   std::vector<MarkerField> fields;
+  MarkerTrack track = MarkerTrack::kCounter;
 };
 
 // An amount of memory. Its track also shows the markers of its process's main thread.
@@ -139,13 +147,18 @@ class ProfileBuilder {
 
   StringHandle add_string(std::string_view text);
   CategoryHandle add_category(Category category);
+  // Finds or adds it.
+  uint8_t add_subcategory(CategoryHandle category, std::string_view name);
   LibraryHandle add_library(Library library);
   SourceHandle add_source(Source source);
   SymbolHandle add_symbol(const Symbol& symbol);
   FunctionHandle add_function(const Function& function);
   FrameHandle add_frame(const Frame& frame);
   // `caller` is kNone for a root.
-  StackHandle add_stack(StackHandle caller, FrameHandle frame);
+  StackHandle add_stack(StackHandle caller, FrameHandle frame) {
+    stacks_.push_back({caller, frame});
+    return static_cast<StackHandle>(stacks_.size() - 1);
+  }
   void reserve_stacks(size_t count) { stacks_.reserve(count); }
 
   // Ids may repeat. A process comes with its main thread, which add_thread names when it is given

@@ -1,6 +1,9 @@
 // The JSON form of a built profile. Keys keep the format's spelling; a table is an object of
 // equally long columns.
+#include <algorithm>
+#include <charconv>
 #include <cmath>
+#include <concepts>
 #include <functional>
 
 #include "tools/base/json_writer.h"
@@ -15,8 +18,9 @@ constexpr int kLibraryResource = 1;
 constexpr int kInstantPhase = 0;
 constexpr std::string_view kCounterMarkers = "timeline-memory";
 
-constexpr std::string_view kColorNames[] = {"grey",   "green", "lightblue", "blue", "yellow",
-                                            "orange", "brown", "purple",    "red"};
+constexpr std::string_view kColorNames[] = {"grey",   "green",   "lightblue", "blue",
+                                            "yellow", "orange",  "brown",     "purple",
+                                            "red",    "magenta", "darkgrey"};
 constexpr std::string_view kFormatNames[] = {"unique-string", "bytes", "hexadecimal"};
 
 // A time; written in milliseconds.
@@ -63,10 +67,58 @@ void put_array(JsonWriter& json, const std::vector<Value>& values) {
   json.end_array();
 }
 
+// The longest text of a cell, with its comma.
+constexpr size_t kMaxCellSize = 24;
+
+// Columns of numbers are nearly all of a profile. Each of these puts one cell at `to`, and returns
+// its end, several times as fast as a JsonWriter.
+char* put_cell(char* to, std::nullptr_t) {
+  return std::copy_n("null", 4, to);
+}
+
+template <std::integral Number>
+char* put_cell(char* to, Number number) {
+  if constexpr (std::is_same_v<Number, bool>) {
+    return number ? std::copy_n("true", 4, to) : std::copy_n("false", 5, to);
+  } else {
+    return std::to_chars(to, to + kMaxCellSize, number).ptr;
+  }
+}
+
+template <typename Handle>
+requires std::is_enum_v<Handle>
+char* put_cell(char* to, Handle handle) {
+  return handle == Handle::kNone ? put_cell(to, nullptr)
+                                 : put_cell(to, static_cast<uint32_t>(handle));
+}
+
+char* put_cell(char* to, Time time) {
+  to = put_cell(to, time.ns / 1'000'000);
+  *to++ = '.';
+  uint32_t rest = time.ns % 1'000'000;
+  do {
+    *to++ = static_cast<char>('0' + rest / 100'000);
+    rest = rest % 100'000 * 10;
+  } while (rest != 0);
+  return to;
+}
+
+template <std::integral Number>
+char* put_cell(char* to, std::optional<Number> number) {
+  return number ? put_cell(to, *number) : put_cell(to, nullptr);
+}
+
+// A JsonWriter, and the sink behind it.
+struct Json : JsonWriter {
+  explicit Json(Sink& out) : JsonWriter(out), sink(out) {}
+
+  Sink& sink;
+};
+
 template <typename Row>
 class TableWriter {
  public:
-  TableWriter(JsonWriter& json, std::string_view name, const std::vector<Row>& rows)
+  TableWriter(Json& json, std::string_view name, const std::vector<Row>& rows)
       : json_(json), rows_(rows) {
     json_.key(name).begin_object().field("length", rows_.size());
   }
@@ -75,23 +127,38 @@ class TableWriter {
   template <typename Getter>
   TableWriter& column(std::string_view name, Getter get) {
     json_.key(name).begin_array();
-    for (const Row& row : rows_) put(json_, std::invoke(get, row));
+    if constexpr (requires(char* to, Row row) { put_cell(to, std::invoke(get, row)); }) {
+      write_cells(get);
+    } else {
+      for (const Row& row : rows_) put(json_, std::invoke(get, row));
+    }
     json_.end_array();
     return *this;
   }
 
   template <typename Value>
   TableWriter& constant(std::string_view name, Value value) {
-    json_.key(name).begin_array();
-    for (size_t row = 0; row < rows_.size(); ++row) put(json_, value);
-    json_.end_array();
-    return *this;
+    return column(name, [value](const Row&) { return value; });
   }
 
   void end() { json_.end_object(); }
 
  private:
-  JsonWriter& json_;
+  template <typename Getter>
+  void write_cells(Getter& get) {
+    char text[4096];
+    char* end = text;
+    for (const Row& row : rows_) {
+      if (end + kMaxCellSize > std::end(text)) {
+        json_.sink.write({text, std::exchange(end, text)});
+      }
+      end = put_cell(end, std::invoke(get, row));
+      *end++ = ',';
+    }
+    if (end != text) json_.sink.write({text, end - 1});
+  }
+
+  Json& json_;
   const std::vector<Row>& rows_;
 };
 
@@ -174,7 +241,8 @@ class ProfileWriter {
     for (const Category& category : profile_.categories_) {
       json_.begin_object().field("name", category.name);
       json_.field("color", kColorNames[static_cast<size_t>(category.color)]);
-      json_.key("subcategories").begin_array().value("Other").end_array().end_object();
+      put_array(json_.key("subcategories"), category.subcategories);
+      json_.end_object();
     }
     json_.end_array();
   }
@@ -182,8 +250,9 @@ class ProfileWriter {
   void write_marker_type(const MarkerType& type) {
     json_.begin_object().field("name", type.name).field("description", type.description);
     json_.field("chartLabel", type.label).field("tableLabel", type.label);
-    put_array<std::string_view>(json_.key("display"),
-                                {"marker-chart", "marker-table", kCounterMarkers});
+    const std::string_view track =
+        type.track == MarkerTrack::kCounter ? kCounterMarkers : "timeline-overview";
+    put_array<std::string_view>(json_.key("display"), {"marker-chart", "marker-table", track});
     json_.key("fields").begin_array();
     for (const MarkerField& field : type.fields) {
       json_.begin_object().field("key", field.key).field("label", field.label);
@@ -222,7 +291,7 @@ class ProfileWriter {
         .column("lib", library)
         .column("inlineDepth", &Frame::inline_depth)
         .column("category", &Frame::category)
-        .constant("subcategory", 0)
+        .column("subcategory", &Frame::subcategory)
         .column("func", &Frame::function)
         .column("nativeSymbol", &Frame::symbol)
         .constant("innerWindowID", 0)
@@ -352,7 +421,7 @@ class ProfileWriter {
   }
 
   const ProfileBuilder& profile_;
-  JsonWriter json_;
+  Json json_;
 };
 
 void ProfileBuilder::write_json(Sink& out) const {

@@ -2,6 +2,7 @@
 # cmake -DSCRIPTS="a.js;b.js" -DOUTPUT=page.cpp -P embed.cmake
 file(READ ${CMAKE_CURRENT_LIST_DIR}/page.html page)
 file(READ ${CMAKE_CURRENT_LIST_DIR}/page.css STYLE)
+file(READ ${CMAKE_CURRENT_LIST_DIR}/start.js START)
 foreach(script IN LISTS SCRIPTS)
   file(READ ${script} text)
   string(APPEND SCRIPT "${text}\n")

@@ -8,8 +8,8 @@ const ZOOM_MS = 220;
 const CONTEXT_ROWS = 3;
 
 /**
- * @typedef {object} View
- * @property {number} start The left edge, in samples.
+ * @typedef {object} Viewport
+ * @property {number} start The left edge, as a cost.
  * @property {number} end
  * @property {number} scrolled Pixels from the root's end of the graph.
  */
@@ -20,21 +20,25 @@ class FlameGraph {
    * @param {HTMLElement} extent The scroller's content.
    * @param {HTMLCanvasElement} canvas
    * @param {CallTree} tree
+   * @param {Palette} palette
    */
-  constructor(scroller, extent, canvas, tree) {
+  constructor(scroller, extent, canvas, tree, palette) {
     this.scroller = scroller;
     this.extent = extent;
     this.canvas = canvas;
-    this.painter = new Painter(canvas, tree.table);
+    this.painter = new Painter(canvas, tree.profile);
+    this.palette = palette;
     this.tree = tree;
     this.zoomed = tree.root;
     /** @type {CallNode | null} */
     this.selected = null;
-    /** @type {boolean[] | null} By function, during a search. */
+    /** @type {CallNode | null} */
+    this.hovered = null;
+    /** @type {Matches | null} */
     this.matches = null;
-    /** @type {View} */
-    this.view = { start: 0, end: tree.root.total, scrolled: 0 };
-    /** @type {{from: View, began: number} | null} */
+    /** @type {Viewport} */
+    this.viewport = { start: 0, end: tree.root.total, scrolled: 0 };
+    /** @type {{from: Viewport, began: number} | null} */
     this.animation = null;
     this.width = 0;
     this.height = 0;
@@ -42,45 +46,33 @@ class FlameGraph {
 
     new ResizeObserver(() => this.resize()).observe(scroller);
     scroller.addEventListener("scroll", () => {
-      this.view.scrolled = this.flipScroll(scroller.scrollTop);
+      this.viewport.scrolled = this.flipScroll(scroller.scrollTop);
       this.invalidate();
     });
   }
 
-  /** @param {CallTree} tree */
-  show(tree) {
+  /**
+   * @param {CallTree} tree
+   * @param {CallNode} zoomed
+   * @param {number} [scrolled] By default, far enough to show what stands on `zoomed`.
+   */
+  show(tree, zoomed, scrolled = Math.max(0, zoomed.depth - CONTEXT_ROWS) * ROW_HEIGHT) {
+    const still = tree !== this.tree || matchMedia("(prefers-reduced-motion: reduce)").matches;
+    this.animation = still || this.width === 0 ? null : { from: this.currentViewport(), began: performance.now() };
     this.tree = tree;
-    this.selected = null;
-    this.zoom(tree.root);
-    this.animation = null;
-  }
-
-  /** @param {CallNode} node */
-  zoom(node) {
-    const still = matchMedia("(prefers-reduced-motion: reduce)").matches;
-    this.animation = still ? null : { from: this.currentView(), began: performance.now() };
-    this.zoomed = node;
-    this.view = { start: node.start, end: node.end, scrolled: Math.max(0, node.depth - CONTEXT_ROWS) * ROW_HEIGHT };
+    this.zoomed = zoomed;
+    this.selected = this.hovered = null;
+    this.viewport = { start: zoomed.start, end: zoomed.end, scrolled };
     this.layOut();
-  }
-
-  /** @param {CallNode | null} node */
-  select(node) {
-    this.selected = node;
-    this.invalidate();
   }
 
   /** @param {CallNode} node */
   scrollTo(node) {
-    const near = node.depth * ROW_HEIGHT;
-    const far = near + ROW_HEIGHT + 2 * MARGIN;
-    this.view.scrolled = Math.min(near, Math.max(this.view.scrolled, far - this.height));
+    const context = Math.min(CONTEXT_ROWS * ROW_HEIGHT, this.height / 3);
+    const near = Math.max(0, node.depth * ROW_HEIGHT - context);
+    const far = (node.depth + 1) * ROW_HEIGHT + context + 2 * MARGIN;
+    this.viewport.scrolled = Math.min(near, Math.max(this.viewport.scrolled, far - this.height));
     this.applyScroll();
-  }
-
-  recolor() {
-    this.painter.readColors();
-    this.invalidate();
   }
 
   /**
@@ -89,25 +81,15 @@ class FlameGraph {
    * @returns {CallNode | null}
    */
   nodeAt(x, y) {
-    const { start, end, scrolled } = this.view;
+    const { start, end, scrolled } = this.viewport;
     const depth = Math.floor(((this.tree.inverted ? y : this.height - y) + scrolled - MARGIN) / ROW_HEIGHT);
-    const sample = start + (x / this.width) * (end - start);
+    const cost = start + (x / this.width) * (end - start);
     /** @type {CallNode | undefined} */
     let node = depth < 0 ? undefined : this.tree.root;
     while (node && node.depth < depth) {
-      node = this.visibleChildren(node).find((child) => child.start <= sample && sample < child.end);
+      node = this.visibleChildren(node).find((child) => child.start <= cost && cost < child.end);
     }
     return node ?? null;
-  }
-
-  /**
-   * @param {CallNode} node
-   * @returns {{x: number, y: number}} The middle of its box, relative to the canvas.
-   */
-  centerOf(node) {
-    const { start, end } = this.view;
-    const middle = (Math.max(node.start, start) + Math.min(node.end, end)) / 2;
-    return { x: ((middle - start) / (end - start)) * this.width, y: this.rowTop(node.depth, this.view) + ROW_HEIGHT / 2 };
   }
 
   /**
@@ -115,9 +97,11 @@ class FlameGraph {
    * @returns {CallNode[]} Those that are wide enough to draw.
    */
   visibleChildren(node) {
-    const { start, end } = this.view;
+    const { start, end } = this.viewport;
     const narrowest = (MIN_BOX_WIDTH * (end - start)) / this.width;
-    return this.tree.children(node).filter((child) => child.total >= narrowest && child.end > start && child.start < end);
+    // Scaled costs carry rounding errors, so a neighbour's edge may lie just inside the zoom.
+    const slack = narrowest / 2;
+    return this.tree.children(node).filter((child) => child.total >= narrowest && child.end > start + slack && child.start < end - slack);
   }
 
   /** The boxes at this zoom, row by row and from the left. */
@@ -128,7 +112,8 @@ class FlameGraph {
   }
 
   resize() {
-    this.width = Math.max(1, this.extent.clientWidth);
+    if (this.extent.clientWidth === 0) return;
+    this.width = this.extent.clientWidth;
     this.height = this.scroller.clientHeight;
     this.canvas.style.width = `${this.width}px`;
     this.canvas.style.height = `${this.height}px`;
@@ -147,13 +132,13 @@ class FlameGraph {
   }
 
   applyScroll() {
-    this.scroller.scrollTop = this.flipScroll(this.view.scrolled);
-    this.view.scrolled = this.flipScroll(this.scroller.scrollTop);
+    this.scroller.scrollTop = this.flipScroll(this.viewport.scrolled);
+    this.viewport.scrolled = this.flipScroll(this.scroller.scrollTop);
     this.invalidate();
   }
 
   /**
-   * Converts between scrollTop and View.scrolled, either way.
+   * Converts between scrollTop and Viewport.scrolled, either way.
    * @param {number} pixels
    */
   flipScroll(pixels) {
@@ -162,24 +147,24 @@ class FlameGraph {
 
   /**
    * @param {number} depth
-   * @param {View} view
+   * @param {Viewport} view
    */
   rowTop(depth, view) {
     const fromRoot = MARGIN + depth * ROW_HEIGHT - view.scrolled;
     return this.tree.inverted ? fromRoot : this.height - fromRoot - ROW_HEIGHT;
   }
 
-  /** @returns {View} Where a running zoom has got to. */
-  currentView() {
+  /** @returns {Viewport} Where a running zoom has got to. */
+  currentViewport() {
     const elapsed = this.animation ? (performance.now() - this.animation.began) / ZOOM_MS : 1;
     if (!this.animation || elapsed >= 1) {
       this.animation = null;
-      return this.view;
+      return this.viewport;
     }
     const { from } = this.animation;
     const left = (1 - elapsed) ** 3;
-    /** @param {keyof View} key */
-    const between = (key) => this.view[key] + (from[key] - this.view[key]) * left;
+    /** @param {keyof Viewport} key */
+    const between = (key) => this.viewport[key] + (from[key] - this.viewport[key]) * left;
     return { start: between("start"), end: between("end"), scrolled: between("scrolled") };
   }
 
@@ -193,48 +178,57 @@ class FlameGraph {
   }
 
   draw() {
-    const view = this.currentView();
+    const view = this.currentViewport();
     const firstDepth = Math.floor((view.scrolled - MARGIN) / ROW_HEIGHT);
     const lastDepth = firstDepth + Math.ceil(this.height / ROW_HEIGHT);
     const scale = this.width / (view.end - view.start);
-    /** @type {(node: CallNode, count: number, fill: Fill) => Box} */
-    const boxOf = (node, count, fill) => ({
+    /** @type {(node: CallNode, cost: number, fill: Fill) => Box} */
+    const boxOf = (node, cost, fill) => ({
       left: Math.max(0, (node.start - view.start) * scale),
-      right: Math.min(this.width, (node.start + count - view.start) * scale),
+      right: Math.min(this.width, (node.start + cost - view.start) * scale),
       top: this.rowTop(node.depth, view),
       fill,
     });
 
-    const pending = this.tree.root.total > 0 ? [this.tree.root] : [];
+    const { matches, painter, palette, tree } = this;
+    const pending = tree.root.total > 0 ? [tree.root] : [];
     for (let node = pending.pop(); node; node = pending.pop()) {
       if (node.depth >= firstDepth) {
         const fill = this.fillOf(node);
         const box = boxOf(node, node.total, node.depth < this.zoomed.depth ? fill.pale : fill);
-        this.painter.addFunction(box, node.func, node === this.selected);
+        painter.addFunction(box, node.parent ? node.func : rootName(tree), node === this.selected || node === this.hovered);
       }
-      const children = node.depth < lastDepth ? this.tree.children(node) : [];
+      const children = node.depth < lastDepth ? tree.children(node) : [];
       for (let i = 0; i < children.length; ) {
         // Neighbours that are too narrow to draw share a strip: a gap would read as self time.
+        const from = i;
         const first = children[i++];
         const isWide = first.total * scale >= MIN_BOX_WIDTH;
-        let count = first.total;
-        while (!isWide && i < children.length && children[i].total * scale < MIN_BOX_WIDTH) count += children[i++].total;
-        if (first.start >= view.end || first.start + count <= view.start) continue;
+        let cost = first.total;
+        while (!isWide && i < children.length && children[i].total * scale < MIN_BOX_WIDTH) cost += children[i++].total;
+        if (first.start >= view.end || first.start + cost <= view.start) continue;
         if (isWide) pending.push(first);
-        else if (count * scale >= MIN_BOX_WIDTH && first.depth >= firstDepth) {
-          this.painter.addStrip(boxOf(first, count, this.matches ? this.painter.faded : this.fillOf(node).pale));
+        if (isWide || first.depth < firstDepth) continue;
+        const matched = matches ? children.slice(from, i).reduce((sum, child) => sum + matches.costIn(child), 0) : 0;
+        if (cost * scale >= MIN_BOX_WIDTH) {
+          const plain = matches ? palette.faded : this.fillOf(node).pale;
+          painter.addStrip(boxOf(first, cost, matched > 0 ? palette.match.pale : plain));
+        }
+        if (matched > 0) {
+          const mark = boxOf(first, matched, palette.match);
+          mark.left = painter.snap(mark.left);
+          painter.addStrip({ ...mark, right: Math.max(mark.right, mark.left + 1) });
         }
       }
     }
-    this.painter.paint(this.width, this.height);
+    painter.paint(this.width, this.height, palette);
     if (this.animation) this.invalidate();
   }
 
   /** @param {CallNode} node */
   fillOf(node) {
-    const { painter, matches } = this;
-    if (!node.parent) return painter.faded;
-    if (matches) return matches[node.func] ? painter.match : painter.faded;
-    return painter.categoryFill(this.tree.category(node), node.func);
+    const { palette, matches } = this;
+    if (!matches) return palette.fillOf(this.tree, node);
+    return matches.functions[node.func] ? palette.match : palette.faded;
   }
 }

@@ -1,67 +1,174 @@
-// Loads the profile, and connects the mouse, the keyboard and the controls to the graph.
+// Holds the view, and brings every part of the page into line with it.
+
+const PREFERS_DARK = matchMedia("(prefers-color-scheme: dark)");
+const HAS_ROOM_FOR_TABLE = matchMedia("(min-width: 1100px)");
+/** A match that is narrower than this share of the graph is zoomed in on. */
+const MIN_MATCH_SHARE = 0.06;
+const NOTICE_MS = 1500;
+
+/**
+ * A visit to each match in turn.
+ * @typedef {object} Tour
+ * @property {Hit[]} hits
+ * @property {number} at
+ * @property {CallNode} base The zoom in which it began.
+ * @property {boolean} hasZoomed
+ */
 
 class Page {
   /** @param {Profile} profile */
   constructor(profile) {
-    this.search = byId("search", HTMLInputElement);
+    this.profile = profile;
+    this.searchBox = byId("search", HTMLInputElement);
     this.threadMenu = byId("threads", HTMLSelectElement);
-    this.invertButton = byId("invert", HTMLButtonElement);
-    this.regexButton = byId("regex", HTMLButtonElement);
-    this.resetButton = byId("reset", HTMLButtonElement);
-    this.help = byId("help", HTMLDialogElement);
+    this.stateMenu = byId("state", HTMLSelectElement);
     this.tooltip = byId("tooltip", HTMLElement);
+    this.details = byId("details", HTMLElement);
+    this.threadChoices = fillThreadMenu(this.threadMenu, profile);
+    this.stateMenu.hidden = !profile.samples.waiting.includes(1);
+    byId("share", HTMLButtonElement).hidden = !profile.isComparison;
+    byId("share", HTMLButtonElement).disabled = !profile.hasCommonUnit;
+    showWarnings(profile);
 
-    this.table = new StackTable(profile);
-    this.threadChoices = fillThreadMenu(this.threadMenu, profile.threads);
-    /** @type {CallNode[]} */
-    this.earlierZooms = [];
-    this.graph = new FlameGraph(byId("graph", HTMLElement), byId("extent", HTMLElement), byId("canvas", HTMLCanvasElement), this.chosenTree());
+    this.view = viewInAddress();
+    this.filterKey = this.currentFilterKey();
+    this.upright = new CallTree(new Subset(profile, this.currentFilter()));
+    /** @type {WeakMap<CallNode, number>} How far each zoom was scrolled when it was left. */
+    this.scrolls = new WeakMap();
+    /** @type {CallTree | null} */
+    this.inverted = null;
+    this.nameSearch = new NameSearch(profile);
+    this.searchKey = "";
+    /** @type {Found | "searching…" | null} */
+    this.found = null;
+    /** @type {Uint8Array | null} The table's chosen function, in the form of a search's result. */
+    this.chosenOnly = null;
+    /** @type {Tour | null} */
+    this.tour = null;
+    /** @type {1 | -1 | null} A step that was asked for while the search still ran. */
+    this.awaitedStep = null;
+    this.noticeTimer = 0;
 
-    showHeading(profile);
-    this.listenToControls();
-    this.listenToMouse();
-    document.addEventListener("keydown", (event) => this.onKey(event));
-    this.showTree(this.graph.tree);
+    this.graph = new FlameGraph(byId("graph", HTMLElement), byId("extent", HTMLElement), byId("canvas", HTMLCanvasElement), this.upright, new Palette(profile));
+    this.activity = new ActivityStrip(profile, (range) => this.go({ range }));
+    this.table = new FunctionTable((change) => this.adjust(change));
+    listenToControls(this);
+    listenToPointer(this);
+    listenToKeys(this);
+    this.describeSubset();
+    this.render();
+    document.body.classList.add("ready");
     this.graph.scroller.focus();
   }
 
-  chosenTree() {
-    return new CallTree(this.table, this.threadChoices[this.threadMenu.selectedIndex], isPressed(this.invertButton));
+  /** The box that the footer describes. */
+  get current() {
+    return this.graph.selected ?? this.graph.zoomed;
   }
 
-  /** @param {CallTree} tree */
-  showTree(tree) {
-    this.graph.show(tree);
-    this.earlierZooms = [];
-    this.resetButton.disabled = true;
-    this.select(null);
-    this.runSearch();
-    showLegend(this.graph);
+  get isZoomed() {
+    return Boolean(this.graph.zoomed.parent ?? this.graph.tree.scope?.parent);
+  }
+
+  get hasTable() {
+    return this.view.table ? this.view.table === "shown" : HAS_ROOM_FOR_TABLE.matches;
+  }
+
+  get threadChoice() {
+    return this.threadChoices.find(({ key }) => key === this.view.threads) ?? this.threadChoices[0];
+  }
+
+  /** @param {Partial<View>} change One that Back undoes. */
+  go(change) {
+    this.tour = null;
+    this.update(change, true);
+  }
+
+  /** @param {Partial<View>} change One that is too small to be a step of its own. */
+  adjust(change) {
+    this.update(change, false);
+  }
+
+  /**
+   * @param {Partial<View>} change
+   * @param {boolean} isStep
+   */
+  update(change, isStep) {
+    const view = { ...this.view, ...change };
+    if (addressOf(view) !== addressOf(this.view)) putInAddress(view, isStep);
+    this.view = view;
+    this.render();
+  }
+
+  followAddress() {
+    this.view = viewInAddress();
+    this.tour = null;
+    this.render();
+  }
+
+  /** A view that came by its address has no earlier one, so Back then zooms out. */
+  back() {
+    if (stepsTaken() > 0) {
+      history.back();
+      return;
+    }
+    this.tour = null;
+    this.adjust(this.zoomReset());
+  }
+
+  resetZoom() {
+    this.go(this.zoomReset());
+  }
+
+  /** @returns {Partial<View>} Within an inverted part first, and then of the whole. */
+  zoomReset() {
+    return this.view.inverted && this.graph.zoomed.parent ? { invertedZoom: [] } : { zoom: [], invertedZoom: [] };
+  }
+
+  /**
+   * @param {CallNode} node
+   * @returns {Partial<View>}
+   */
+  zoomTo({ path }) {
+    return this.view.inverted ? { invertedZoom: path } : { zoom: path, invertedZoom: [] };
   }
 
   /** @param {CallNode} node */
   zoom(node) {
-    if (node === this.graph.zoomed) return;
-    this.earlierZooms.push(this.graph.zoomed);
-    this.graph.zoom(node);
-    this.resetButton.disabled = !node.parent;
-    this.select(node);
-    this.tooltip.hidden = true;
+    if (node !== this.graph.zoomed) this.go(this.zoomTo(node));
+    this.select(null);
   }
 
-  zoomBack() {
-    const earlier = this.earlierZooms.pop();
-    if (!earlier) return;
-    this.zoom(earlier);
-    this.earlierZooms.pop();
+  /** The path to the zoomed box gains or loses frames, so it is found again by its hottest stack. */
+  toggleOwnCode() {
+    const { profile } = this;
+    const own = !this.view.own;
+    const { stacks, costs } = this.upright.find(this.view.zoom);
+    const { caller, shownAs } = profile.shownStacks(own);
+    let stack = stacks[costs.indexOf(costs.reduce((a, b) => Math.max(a, b), 0))] ?? NONE;
+    if (stack !== NONE && shownAs[stack] !== stack) stack = caller[stack];
+    const zoom = [];
+    for (; stack !== NONE; stack = caller[stack]) zoom.push(profile.func[stack]);
+    this.go({ own, zoom: zoom.reverse(), invertedZoom: [] });
+  }
+
+  /** @param {CallNode | null} node */
+  hover(node) {
+    const { graph, tooltip } = this;
+    if (node !== graph.hovered) graph.invalidate();
+    if (node && node !== graph.hovered) tooltip.replaceChildren(...detailsOf(graph, node));
+    graph.hovered = node;
+    graph.canvas.style.cursor = node ? "pointer" : "";
+    tooltip.hidden = !node;
   }
 
   /** @param {CallNode | null} node */
   select(node) {
-    this.graph.select(node);
-    showStatus(this.graph);
-    this.tooltip.hidden = !node?.parent;
-    if (node?.parent) this.tooltip.replaceChildren(...tooltipContent(this.graph, node));
+    this.graph.selected = node;
+    this.graph.invalidate();
+    this.hover(null);
+    showStatus(this.graph, this.current);
+    this.showDetails(!this.details.hidden);
   }
 
   /** @param {CallNode | null | undefined} node Where a key leads, if anywhere. */
@@ -69,168 +176,165 @@ class Page {
     if (!node) return;
     this.graph.scrollTo(node);
     this.select(node);
-    const { left, top } = this.graph.canvas.getBoundingClientRect();
-    const { x, y } = this.graph.centerOf(node);
-    placeTooltip(this.tooltip, left + x, top + y);
   }
 
-  /** @param {boolean} up */
-  moveVertically(up) {
-    const { selected, tree, zoomed } = this.graph;
-    if (!selected) this.moveTo(zoomed);
-    else if (up === tree.inverted) this.moveTo(selected.parent);
-    else this.moveTo(this.graph.visibleChildren(selected).sort(widestFirst)[0]);
+  /** @param {boolean} shown */
+  showDetails(shown) {
+    this.details.hidden = !shown;
+    byId("show-details", HTMLElement).setAttribute("aria-expanded", String(shown));
+    byId("choose", HTMLButtonElement).disabled = !this.current.parent;
+    if (shown) byId("details-text", HTMLElement).replaceChildren(...detailsOf(this.graph, this.current));
   }
 
-  /** @param {1 | -1} step */
-  moveSideways(step) {
-    const from = this.graph.selected ?? this.graph.zoomed;
-    const row = this.graph.visibleNodes().filter((node) => node.depth === from.depth);
-    this.moveTo(row[row.indexOf(from) + step] ?? from);
-  }
-
-  /** @param {1 | -1} step */
-  moveToMatch(step) {
-    const { matches, selected, tree } = this.graph;
-    if (!matches) return;
-    const found = this.graph.visibleNodes().filter((node) => matches[node.func]).sort(widestFirst);
-    // A hot function with many callers may have no box that is wide enough to draw.
-    const hidden = found.length === 0 && tree.hottestMatch(matches);
-    if (hidden) {
-      this.zoom(hidden);
-      found.push(hidden);
+  async copyName() {
+    const node = this.graph.hovered ?? this.current;
+    const notice = byId("notice", HTMLElement);
+    try {
+      await navigator.clipboard.writeText(nameOf(this.graph.tree, node, "names"));
+      notice.textContent = `Copied ${nameOf(this.graph.tree, node, "shortNames")}`;
+    } catch {
+      notice.textContent = "The browser refused to copy. Select the name under Details.";
     }
-    const at = selected ? found.indexOf(selected) : NONE;
-    this.moveTo(at === NONE ? found[0] : found.at((at + step) % found.length));
-  }
-
-  runSearch() {
-    const { graph } = this;
-    const output = byId("matched", HTMLOutputElement);
-    const pattern = searchPattern(this.search.value, isPressed(this.regexButton));
-    graph.matches = pattern && this.table.names.map((name) => pattern.test(name));
-    const counts = graph.matches && graph.tree.matchedCounts(graph.matches);
-    if (counts) output.value = `${formatShare(counts.reduce((a, b) => a + b, 0), graph.tree.root.total)} matched`;
-    else output.value = this.search.value ? "invalid pattern" : "";
-    graph.invalidate();
+    notice.classList.add("shown");
+    clearTimeout(this.noticeTimer);
+    this.noticeTimer = setTimeout(() => notice.classList.remove("shown"), NOTICE_MS);
   }
 
   /** @param {boolean} dark */
   setTheme(dark) {
     applyTheme(dark);
-    this.graph.recolor();
-    this.select(null);
-    showLegend(this.graph);
+    this.graph.palette = new Palette(this.profile);
+    this.describeSubset();
+    this.render();
   }
 
-  listenToControls() {
-    this.search.addEventListener("input", () => this.runSearch());
-    this.threadMenu.addEventListener("change", () => this.showTree(this.chosenTree()));
-    onToggle(this.regexButton, () => this.runSearch());
-    onToggle(this.invertButton, () => this.showTree(this.chosenTree()));
-    this.resetButton.addEventListener("click", () => this.zoom(this.graph.tree.root));
-    byId("theme", HTMLElement).addEventListener("click", () => this.setTheme(document.documentElement.dataset.theme !== "dark"));
-    byId("show-help", HTMLElement).addEventListener("click", () => this.help.showModal());
-    PREFERS_DARK.addEventListener("change", () => this.setTheme(PREFERS_DARK.matches));
+  /** @param {1 | -1} step */
+  visitMatch(step) {
+    const { matches, zoomed, tree } = this.graph;
+    if (this.found === "searching…") this.awaitedStep = step;
+    if (!matches) return;
+    const base = matches.costIn(zoomed) > 0 ? zoomed : tree.root;
+    /** @type {Tour} */
+    const tour = this.tour ?? { hits: matches.hits(base), at: step > 0 ? -1 : 0, base, hasZoomed: false };
+    if (tour.hits.length === 0) return;
+    tour.at = (tour.at + step + tour.hits.length) % tour.hits.length;
+    const box = matches.boxOf(tour.hits[tour.at]);
+    // The widest zoom in which the box is plain to see.
+    let frame = box;
+    while (frame !== tour.base && frame.parent && box.total >= MIN_MATCH_SHARE * frame.parent.total) frame = frame.parent;
+    this.tour = tour;
+    // One step back undoes all of a tour's zooms.
+    this.update(frame === zoomed ? {} : this.zoomTo(frame), !tour.hasZoomed);
+    tour.hasZoomed ||= frame !== zoomed;
+    this.moveTo(box);
   }
 
-  listenToMouse() {
-    const { canvas } = this.graph;
-    canvas.addEventListener("mousemove", (event) => {
-      const node = this.graph.nodeAt(event.offsetX, event.offsetY);
-      canvas.style.cursor = node ? "pointer" : "";
-      if (node !== this.graph.selected) this.select(node);
-      if (!this.tooltip.hidden) placeTooltip(this.tooltip, event.clientX, event.clientY);
-    });
-    canvas.addEventListener("mouseleave", () => this.select(null));
-    canvas.addEventListener("wheel", () => this.select(null), { passive: true });
-    canvas.addEventListener("click", (event) => {
-      const node = this.graph.nodeAt(event.offsetX, event.offsetY);
-      if (node) this.zoom(node);
-    });
+  currentFilterKey() {
+    const { threads, state, range, own, share } = this.view;
+    return JSON.stringify([threads, state, range, own, share]);
   }
 
-  /** @param {KeyboardEvent} event */
-  onKey(event) {
-    const action = this.help.open ? undefined : this.actionFor(event);
-    if (!action) return;
-    event.preventDefault();
-    action();
-  }
-
-  /**
-   * @param {KeyboardEvent} event
-   * @returns {(() => void) | undefined}
-   */
-  actionFor({ key, target, ctrlKey, metaKey, altKey, shiftKey }) {
-    const { scroller, selected, tree, zoomed } = this.graph;
-    const focusSearch = () => {
-      this.search.focus();
-      this.search.select();
-    };
-    const clearSearch = () => {
-      this.search.value = "";
-      this.runSearch();
-      scroller.focus();
-    };
-    // The browser's own search cannot see into a canvas.
-    if (ctrlKey || metaKey || altKey) return key === "f" && !altKey ? focusSearch : undefined;
-    if (target === this.search) return { Enter: () => this.moveToMatch(shiftKey ? -1 : 1), Escape: clearSearch }[key];
-    if (target === this.threadMenu || (key === "Enter" && target instanceof HTMLButtonElement)) return undefined;
-    /** @type {(move: () => void) => () => void} */
-    const inGraph = (move) => () => {
-      scroller.focus();
-      move();
-    };
+  /** @returns {Filter} Parts of the address that this profile cannot have are ignored. */
+  currentFilter() {
+    const { profile } = this;
+    const { state, range, own, share } = this.view;
+    const threads = new Uint8Array(profile.threads.length);
+    for (const thread of this.threadChoice.members) threads[thread] = 1;
+    const to = Math.min(range[1], profile.recordings[0].milliseconds);
     return {
-      ArrowUp: inGraph(() => this.moveVertically(true)),
-      ArrowDown: inGraph(() => this.moveVertically(false)),
-      ArrowLeft: inGraph(() => this.moveSideways(-1)),
-      ArrowRight: inGraph(() => this.moveSideways(1)),
-      n: inGraph(() => this.moveToMatch(1)),
-      N: inGraph(() => this.moveToMatch(-1)),
-      Enter: () => this.zoom(selected ?? zoomed),
-      Backspace: () => this.zoomBack(),
-      Escape: zoomed.parent ? () => this.zoom(tree.root) : clearSearch,
-      "/": focusSearch,
-      "?": () => this.help.showModal(),
-      c: () => navigator.clipboard?.writeText(nameOf(tree, selected ?? zoomed)),
-      i: () => this.invertButton.click(),
-      t: () => byId("theme", HTMLElement).click(),
-    }[key];
+      threads,
+      state: !this.stateMenu.hidden && ["running", "waiting"].includes(state) ? state : "",
+      range: range[0] < to && !profile.isComparison ? [range[0], to] : null,
+      ownCode: own,
+      byShare: share || !profile.hasCommonUnit,
+    };
   }
-}
 
-/** @type {(a: CallNode, b: CallNode) => number} */
-const widestFirst = (a, b) => b.total - a.total;
+  describeSubset() {
+    showHeading(this.upright.subset, this.threadChoice);
+    showLegend(this.upright.subset, this.graph.palette);
+  }
 
-/** @param {HTMLButtonElement} button */
-function isPressed(button) {
-  return button.getAttribute("aria-pressed") === "true";
-}
+  render() {
+    if (this.filterKey !== this.currentFilterKey()) {
+      this.filterKey = this.currentFilterKey();
+      this.upright = new CallTree(new Subset(this.profile, this.currentFilter()));
+      this.describeSubset();
+    }
+    const { graph, view, upright } = this;
+    document.body.classList.toggle("with-table", this.hasTable);
+    this.startSearch();
+    this.showTree();
 
-/**
- * @param {HTMLButtonElement} button
- * @param {() => void} changed
- */
-function onToggle(button, changed) {
-  button.addEventListener("click", () => {
-    button.setAttribute("aria-pressed", String(!isPressed(button)));
-    changed();
-  });
-}
+    const searched = this.found instanceof Uint8Array ? this.found : null;
+    const chosen = view.chosen[0] < this.profile.names.length ? view.chosen[0] : NONE;
+    if (!this.chosenOnly?.[chosen]) {
+      this.chosenOnly = chosen === NONE ? null : Uint8Array.from(this.profile.names, (_, func) => Number(func === chosen));
+    }
+    const marked = this.chosenOnly ?? searched;
+    if (graph.matches?.tree !== graph.tree || graph.matches.functions !== marked) {
+      graph.matches = marked && new Matches(graph.tree, marked);
+      this.tour = null;
+    }
+    this.activity.show(upright.subset, graph.palette, marked);
+    if (this.hasTable) this.table.show(upright.subset, searched, view.sort, chosen);
+    this.showControls();
+    this.select(graph.selected);
+  }
 
-/**
- * @param {string} text Matches either case unless it holds a capital.
- * @param {boolean} isRegex
- * @returns {RegExp | null} Null for an empty or invalid pattern.
- */
-function searchPattern(text, isRegex) {
-  if (!text) return null;
-  try {
-    return new RegExp(isRegex ? text : text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), text === text.toLowerCase() ? "i" : "");
-  } catch {
-    return null;
+  showTree() {
+    const { graph, view, upright } = this;
+    let tree = upright;
+    let zoomed = upright.find(view.zoom);
+    if (view.inverted) {
+      if (this.inverted?.scope !== zoomed) this.inverted = new CallTree(upright.subset, zoomed);
+      tree = this.inverted;
+      zoomed = tree.find(view.invertedZoom);
+    }
+    if (zoomed === graph.zoomed) return;
+    this.scrolls.set(graph.zoomed, graph.viewport.scrolled);
+    graph.show(tree, zoomed, this.scrolls.get(zoomed));
+  }
+
+  startSearch() {
+    const { search, regex } = this.view;
+    const key = search && `${regex} ${search}`;
+    if (key === this.searchKey) return;
+    this.searchKey = key;
+    this.awaitedStep = null;
+    this.found = search ? "searching…" : null;
+    this.nameSearch.cancel();
+    if (!search) return;
+    this.nameSearch.run(search, regex, (found) => {
+      const step = this.awaitedStep;
+      this.found = found;
+      this.render();
+      if (step) this.visitMatch(step);
+    });
+  }
+
+  showControls() {
+    const { view, graph } = this;
+    const { filter } = this.upright.subset;
+    const pressed = { ...view, share: filter.byShare };
+    for (const id of SWITCHES) byId(id, HTMLElement).setAttribute("aria-pressed", String(pressed[id]));
+    byId("table", HTMLElement).setAttribute("aria-pressed", String(this.hasTable));
+    byId("back", HTMLButtonElement).disabled = stepsTaken() === 0 && !this.isZoomed;
+    byId("reset", HTMLButtonElement).disabled = !this.isZoomed;
+    byId("empty", HTMLElement).hidden = graph.tree.root.total > 0;
+    this.threadMenu.value = this.threadChoice.key;
+    this.stateMenu.value = filter.state;
+    if (this.searchBox.value !== view.search) this.searchBox.value = view.search;
+    byId("matched", HTMLOutputElement).value = typeof this.found === "string" ? this.found : this.describeMatches();
+  }
+
+  describeMatches() {
+    const { tour, graph } = this;
+    if (!graph.matches) return "";
+    const base = tour?.base ?? graph.zoomed;
+    const isPart = base.parent ?? graph.tree.scope?.parent;
+    const share = `${formatShare(graph.matches.costIn(base), base.total)} of ${isPart ? "the zoom" : "all"}`;
+    return tour ? `${COUNT_FORMAT.format(tour.at + 1)} of ${COUNT_FORMAT.format(tour.hits.length)} · ${share}` : share;
   }
 }
 
@@ -239,19 +343,4 @@ function applyTheme(dark) {
   document.documentElement.dataset.theme = dark ? "dark" : "light";
 }
 
-/** @returns {Promise<Profile>} From the page's gzipped JSON in base64. */
-async function readProfile() {
-  const text = atob(byId("profile", HTMLScriptElement).text);
-  const bytes = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
-}
-
-const PREFERS_DARK = matchMedia("(prefers-color-scheme: dark)");
 applyTheme(PREFERS_DARK.matches);
-readProfile()
-  .then((profile) => new Page(profile))
-  .catch((error) => {
-    byId("summary", HTMLElement).textContent = `Cannot show the profile: ${error}`;
-    console.error(error);
-  });

@@ -6,71 +6,26 @@ const BOX_HEIGHT = ROW_HEIGHT - 1;
 const LABEL_PADDING = 4;
 const MIN_LABEL_WIDTH = 26;
 const FONT = "11.5px system-ui, sans-serif";
-/** Steps in lightness that tell neighbours of one category apart. */
-const SHADES = [0, -3.5, 3, -1.5, 4.5, -5, 1.5];
 
 /** @typedef {{left: number, right: number, top: number, fill: Fill}} Box */
-
-/** A colour, and the boxes that wait for it. */
-class Fill {
-  /**
-   * @param {string} color
-   * @param {string} labelColor
-   * @param {Fill} [pale]
-   */
-  constructor(color, labelColor, pale) {
-    this.color = color;
-    this.labelColor = labelColor;
-    /** @type {Fill} */
-    this.pale = pale ?? this;
-    /** @type {Box[]} */
-    this.boxes = [];
-  }
-}
 
 class Painter {
   /**
    * @param {HTMLCanvasElement} canvas
-   * @param {StackTable} table
+   * @param {Profile} profile
    */
-  constructor(canvas, table) {
+  constructor(canvas, profile) {
     this.context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-    this.table = table;
+    this.profile = profile;
     this.ratio = devicePixelRatio;
     /** @type {Set<Fill>} */
     this.usedFills = new Set();
-    /** @type {{box: Box, func: number}[]} */
+    /** @type {{box: Box, name: number | string}[]} */
     this.labelled = [];
-    /** @type {Box | null} */
-    this.outlined = null;
-    /** @type {Map<number, {text: string, width: number}[]>} */
+    /** @type {Box[]} */
+    this.outlined = [];
+    /** @type {Map<number | string, {text: string, width: number}[]>} */
     this.labels = new Map();
-    this.faded = this.match = new Fill("", "");
-    /** @type {Fill[][]} By category and shade. */
-    this.categories = [];
-    this.readColors();
-  }
-
-  readColors() {
-    const style = getComputedStyle(document.documentElement);
-    /** @param {string} name */
-    const read = (name) => style.getPropertyValue(`--${name}`).trim();
-    const label = read("label");
-    this.faded = new Fill(read("faded"), read("faded-label"));
-    this.match = new Fill(read("match"), label);
-    this.categories = this.table.profile.categories.map(({ key }) => {
-      const [hue, saturation, lightness] = read(key).split(" ").map(Number);
-      const pale = new Fill(`hsl(${hue} ${saturation}% ${lightness}% / 45%)`, label);
-      return SHADES.map((step) => new Fill(`hsl(${hue} ${saturation}% ${lightness + step}%)`, label, pale));
-    });
-  }
-
-  /**
-   * @param {number} category
-   * @param {number} func
-   */
-  categoryFill(category, func) {
-    return this.categories[category][func % SHADES.length];
   }
 
   /** @param {Box} box */
@@ -80,63 +35,64 @@ class Painter {
 
   /**
    * @param {Box} box
-   * @param {number} func
-   * @param {boolean} selected
+   * @param {number | string} name A function, or the text for the root.
+   * @param {boolean} outlined
    */
-  addFunction(box, func, selected) {
+  addFunction(box, name, outlined) {
     if (box.right - box.left > 3) {
       box.left = this.snap(box.left);
       box.right = this.snap(box.right) - 1;
     }
     this.addStrip(box);
-    if (box.right - box.left >= MIN_LABEL_WIDTH) this.labelled.push({ box, func });
-    if (selected) this.outlined = box;
+    if (box.right - box.left >= MIN_LABEL_WIDTH) this.labelled.push({ box, name });
+    if (outlined) this.outlined.push(box);
   }
 
   /**
    * Replaces the picture with what was added since the last one.
    * @param {number} width
    * @param {number} height
+   * @param {Palette} palette
    */
-  paint(width, height) {
-    const { context, outlined } = this;
+  paint(width, height, palette) {
+    const { context } = this;
     context.setTransform(this.ratio, 0, 0, this.ratio, 0, 0);
     context.clearRect(0, 0, width, height);
-    for (const fill of this.usedFills) {
+    // Matches come last, since the narrowest are widened over their neighbours.
+    this.usedFills.delete(palette.match);
+    for (const fill of [...this.usedFills, palette.match]) {
       context.fillStyle = fill.color;
       for (const { left, right, top } of fill.boxes) context.fillRect(left, this.snap(top), right - left, BOX_HEIGHT);
       fill.boxes.length = 0;
     }
     context.font = FONT;
     context.textBaseline = "middle";
-    for (const { box, func } of this.labelled) {
+    for (const { box, name } of this.labelled) {
       context.fillStyle = box.fill.labelColor;
-      const text = this.label(func, box.right - box.left - 2 * LABEL_PADDING);
+      const text = this.label(name, box.right - box.left - 2 * LABEL_PADDING);
       context.fillText(text, box.left + LABEL_PADDING, this.snap(box.top) + ROW_HEIGHT / 2);
     }
-    if (outlined) {
-      context.strokeStyle = this.match.labelColor;
-      context.lineWidth = 1.5;
-      const inner = Math.max(0, outlined.right - outlined.left - 1.5);
-      context.strokeRect(outlined.left + 0.75, this.snap(outlined.top) + 0.75, inner, BOX_HEIGHT - 1.5);
+    context.strokeStyle = palette.outline;
+    context.lineWidth = 1.5;
+    for (const { left, right, top } of this.outlined) {
+      context.strokeRect(left + 0.75, this.snap(top) + 0.75, Math.max(0, right - left - 1.5), BOX_HEIGHT - 1.5);
     }
     this.usedFills.clear();
     this.labelled = [];
-    this.outlined = null;
+    this.outlined = [];
   }
 
   /**
    * The most telling form of a function's name that fits: with its class, or without, or cut.
-   * @param {number} func
+   * @param {number | string} name
    * @param {number} room
    */
-  label(func, room) {
-    let forms = this.labels.get(func);
+  label(name, room) {
+    let forms = this.labels.get(name);
     if (!forms) {
-      const short = func === NONE ? "all" : shortName(this.table.names[func]);
-      const member = short.replace(/^[\w$]+(\.|::)(?=[A-Za-z_~][\w$]*$)/, "");
-      forms = [short, member].map((text) => ({ text, width: this.context.measureText(text).width }));
-      this.labels.set(func, forms);
+      const texts = typeof name === "string" ? [name, name] : [this.profile.shortNames[name], this.profile.memberName(name)];
+      forms = texts.map((text) => ({ text, width: this.context.measureText(text).width }));
+      this.labels.set(name, forms);
     }
     const fitting = forms.find((form) => form.width <= room);
     if (fitting) return fitting.text;

@@ -1,84 +1,5 @@
-// The profile and its call trees. A tree is expanded only where it is looked at: the whole inverted
-// tree of a large program has tens of millions of nodes, of which a screen shows a few thousand.
-
-/**
- * What html.cpp writes. A stack is a frame on top of an earlier stack; `stacks.caller` is the
- * distance back to that one, or 0 for a root. Line 0 is unknown.
- * @typedef {object} Profile
- * @property {string} title
- * @property {string} event
- * @property {number} seconds
- * @property {{key: string, label: string}[]} categories
- * @property {string[]} strings
- * @property {{name: number[], file: number[], image: number[]}} functions
- * @property {{func: number[], line: number[], category: number[]}} frames
- * @property {{frame: number[], caller: number[]}} stacks
- * @property {Thread[]} threads
- */
-
-/**
- * @typedef {object} Thread
- * @property {string} name
- * @property {number} tid
- * @property {string} process
- * @property {number} pid
- * @property {number[]} stacks
- * @property {number[]} counts Samples on each of `stacks`.
- * @property {number[]} [periods] The events that they stand for, if not all samples stand for as
- *   many. The trees then count these, and "samples" in the scripts' comments are events.
- */
-
-const NONE = -1;
-
-/** @param {Thread} thread */
-function costsOf(thread) {
-  return thread.periods ?? thread.counts;
-}
-
-/** The profile's stacks, laid out for walking both ways. */
-class StackTable {
-  /** @param {Profile} profile */
-  constructor(profile) {
-    const { frame, caller } = profile.stacks;
-    this.profile = profile;
-    this.unit = profile.threads.some((thread) => thread.periods) ? "event" : "sample";
-    this.length = frame.length;
-    this.names = profile.functions.name.map((index) => profile.strings[index]);
-    this.func = new Int32Array(this.length);
-    this.caller = new Int32Array(this.length);
-    this.nextSibling = new Int32Array(this.length);
-    this.firstCallee = new Int32Array(this.length).fill(NONE);
-    this.firstRoot = NONE;
-    /** Interpreter frames do not say which method they run, so a run of them is shown as its first. */
-    this.shownAs = new Int32Array(this.length);
-    const interpreter = profile.categories.findIndex(({ key }) => key === "interpreter");
-    for (let stack = 0; stack < this.length; stack++) {
-      const parent = caller[stack] === 0 ? NONE : this.shownAs[stack - caller[stack]];
-      this.func[stack] = profile.frames.func[frame[stack]];
-      this.caller[stack] = parent;
-      this.shownAs[stack] = stack;
-      if (parent === NONE) {
-        this.nextSibling[stack] = this.firstRoot;
-        this.firstRoot = stack;
-      } else if (frame[stack] === frame[parent] && this.category(stack) === interpreter) {
-        this.shownAs[stack] = parent;
-      } else {
-        this.nextSibling[stack] = this.firstCallee[parent];
-        this.firstCallee[parent] = stack;
-      }
-    }
-  }
-
-  /** @param {number} stack */
-  category(stack) {
-    return this.profile.frames.category[this.profile.stacks.frame[stack]];
-  }
-
-  /** @param {number} stack */
-  line(stack) {
-    return this.profile.frames.line[this.profile.stacks.frame[stack]];
-  }
-}
+// Call trees. A tree is expanded only where it is looked at: the whole inverted tree of a large
+// program has tens of millions of nodes, of which a screen shows a few thousand.
 
 /** One box of the graph: a function reached by one path, whatever the lines on the way. */
 class CallNode {
@@ -91,15 +12,17 @@ class CallNode {
     this.func = func;
     /** @type {number} */
     this.depth = parent ? parent.depth + 1 : 0;
-    /** The left edge, in samples. */
+    /** The left edge, as a cost. */
     this.start = 0;
     this.total = 0;
-    /** The category with most of its samples, once asked for. */
-    this.category = NONE;
+    /** The part of `total` that is from before a change. */
+    this.before = 0;
+    /** The kind of code with most of its cost, once asked for. */
+    this.kind = NONE;
     /** @type {number[]} The stacks whose top frame this box stands for. */
     this.stacks = [];
-    /** @type {number[]} Samples that come by way of each of `stacks`. */
-    this.counts = [];
+    /** @type {number[]} The cost that comes by way of each of `stacks`. */
+    this.costs = [];
     /** @type {CallNode[] | null} */
     this.children = null;
   }
@@ -107,32 +30,40 @@ class CallNode {
   get end() {
     return this.start + this.total;
   }
+
+  /** The functions that lead to it from the root. */
+  get path() {
+    const path = [];
+    for (let node = /** @type {CallNode} */ (this); node.parent; node = node.parent) path.push(node.func);
+    return path.reverse();
+  }
 }
 
-/** The samples of some threads, as a tree from the roots or, inverted, from the leaves. */
+/** A subset as a tree from the roots or, inverted, the part above one box as a tree from its leaves. */
 class CallTree {
   /**
-   * @param {StackTable} table
-   * @param {Thread[]} threads
-   * @param {boolean} inverted
+   * @param {Subset} subset
+   * @param {CallNode | null} [scope] The box of the upright tree to invert.
    */
-  constructor(table, threads, inverted) {
-    this.table = table;
-    this.inverted = inverted;
+  constructor(subset, scope = null) {
+    const { profile } = subset;
+    this.profile = profile;
+    this.subset = subset;
+    this.scope = scope;
+    this.inverted = scope !== null;
     this.root = new CallNode(null, NONE);
+    this.root.total = (scope ?? subset.all).total;
+    this.root.before = (scope ?? subset.all).before;
     /** @type {(CallNode | null)[]} The newest node of each function; it saves a map per expansion. */
-    this.childByFunction = table.names.map(() => null);
-    this.selfCounts = new Float64Array(table.length);
-    for (const thread of threads) {
-      const counts = costsOf(thread);
-      thread.stacks.forEach((stack, i) => {
-        this.selfCounts[table.shownAs[stack]] += counts[i];
-        this.root.total += counts[i];
-      });
-    }
-    this.totalCounts = this.selfCounts.slice();
-    for (let stack = table.length - 1; stack >= 0; stack--) {
-      if (table.caller[stack] !== NONE) this.totalCounts[table.caller[stack]] += this.totalCounts[stack];
+    this.childByFunction = profile.names.map(() => null);
+    this.self = subset.self;
+    this.caller = subset.caller;
+    if (!scope?.parent) return;
+    this.self = new Float64Array(profile.length);
+    this.caller = subset.caller.slice();
+    for (const stack of scope.stacks) {
+      this.self.set(subset.self.subarray(stack, profile.end[stack]), stack);
+      this.caller[stack] = NONE;
     }
   }
 
@@ -142,36 +73,37 @@ class CallTree {
    */
   children(node) {
     if (node.children) return node.children;
-    const { caller, firstCallee, firstRoot, func, names, nextSibling } = this.table;
-    const { childByFunction, selfCounts, totalCounts } = this;
+    const { end, firstAfter, func, length } = this.profile;
+    const { caller, childByFunction, self, subset } = this;
     /** @type {CallNode[]} */
     const children = [];
-    /** @type {(stack: number, count: number) => void} */
-    const add = (stack, count) => {
+    /** @type {(stack: number, cost: number) => void} */
+    const add = (stack, cost) => {
       let child = childByFunction[func[stack]];
       if (child?.parent !== node) children.push((child = childByFunction[func[stack]] = new CallNode(node, func[stack])));
       child.stacks.push(stack);
-      child.counts.push(count);
-      child.total += count;
+      child.costs.push(cost);
+      child.total += cost;
+      if (stack < firstAfter) child.before += cost;
     };
-    /** @param {number} first */
-    const addSiblings = (first) => {
-      for (let stack = first; stack !== NONE; stack = nextSibling[stack]) {
-        if (totalCounts[stack] > 0) add(stack, totalCounts[stack]);
+    /** @type {(first: number, limit: number) => void} */
+    const addCallees = (first, limit) => {
+      for (let stack = first; stack < limit; stack = subset.isHidden(stack) ? stack + 1 : end[stack]) {
+        if (subset.total[stack] > 0) add(stack, subset.total[stack]);
       }
     };
     if (!node.parent) {
-      if (!this.inverted) addSiblings(firstRoot);
-      else for (let stack = 0; stack < selfCounts.length; stack++) if (selfCounts[stack] > 0) add(stack, selfCounts[stack]);
+      if (!this.inverted) addCallees(0, length);
+      else for (let stack = 0; stack < length; stack++) if (self[stack] > 0) add(stack, self[stack]);
     }
     for (let i = 0; i < node.stacks.length; i++) {
       const stack = node.stacks[i];
-      if (!this.inverted) addSiblings(firstCallee[stack]);
-      else if (caller[stack] !== NONE) add(caller[stack], node.counts[i]);
+      if (!this.inverted) addCallees(stack + 1, end[stack]);
+      else if (caller[stack] !== NONE) add(caller[stack], node.costs[i]);
     }
 
-    // Inverted, the first row is the list of hot functions, so the widest comes first.
-    children.sort((a, b) => (this.inverted && b.total - a.total) || (names[a.func] < names[b.func] ? -1 : 1));
+    // Functions are numbered by name. Inverted, the first row lists the hot ones, so it goes by width.
+    children.sort((a, b) => (this.inverted && b.total - a.total) || a.func - b.func);
     let start = node.start;
     for (const child of children) {
       child.start = start;
@@ -180,81 +112,59 @@ class CallTree {
     return (node.children = children);
   }
 
-  /** @param {CallNode} node */
-  selfCount(node) {
-    if (this.inverted) return node.depth === 1 ? node.total : 0;
-    return node.stacks.reduce((sum, stack) => sum + this.selfCounts[stack], 0);
+  /**
+   * @param {number[]} path Functions.
+   * @param {CallNode} [from]
+   * @returns {CallNode} The box at its end, or the last one on it that exists.
+   */
+  find(path, from = this.root) {
+    let node = from;
+    for (const func of path) {
+      const child = this.children(node).find((each) => each.func === func);
+      if (!child) break;
+      node = child;
+    }
+    return node;
+  }
+
+  /**
+   * @param {CallNode} node Of an upright tree.
+   * @returns {Cost}
+   */
+  selfCost(node) {
+    const cost = { total: 0, before: 0 };
+    for (const stack of node.stacks) {
+      cost.total += this.self[stack];
+      if (stack < this.profile.firstAfter) cost.before += this.self[stack];
+    }
+    return cost;
   }
 
   /**
    * @param {CallNode} node
-   * @param {"line" | "category"} property
-   * @returns {[value: number, count: number][]} The node's samples by `property`, most first.
+   * @param {(frame: Frame) => string | number} keyOf
+   * @returns {{frame: Frame, cost: number}[]} The node's cost by key, most first, each with one of its frames.
    */
-  breakdown(node, property) {
-    /** @type {Map<number, number>} */
-    const counts = new Map();
+  breakdown(node, keyOf) {
+    /** @type {Map<string | number, {frame: Frame, cost: number}>} */
+    const parts = new Map();
     node.stacks.forEach((stack, i) => {
-      const value = this.table[property](stack);
-      counts.set(value, (counts.get(value) ?? 0) + node.counts[i]);
+      const frame = this.profile.frames[this.profile.frame[stack]];
+      const key = keyOf(frame);
+      const part = parts.get(key);
+      if (part) part.cost += node.costs[i];
+      else parts.set(key, { frame, cost: node.costs[i] });
     });
-    return [...counts].sort((a, b) => b[1] - a[1] || a[0] - b[0]);
+    return [...parts.values()].sort((a, b) => b.cost - a.cost);
   }
 
   /** @param {CallNode} node Not the root. */
-  category(node) {
-    if (node.category === NONE) {
-      const counts = this.categoryCounts(node.counts, node.stacks);
-      node.category = counts.indexOf(Math.max(...counts));
+  kind(node) {
+    if (node.kind === NONE) {
+      const costs = this.profile.kinds.map(() => 0);
+      for (let i = 0; i < node.stacks.length; i++) costs[this.profile.kind[node.stacks[i]]] += node.costs[i];
+      node.kind = costs.indexOf(Math.max(...costs));
     }
-    return node.category;
-  }
-
-  /**
-   * Sums samples by the category of their stack's top frame.
-   * @param {ArrayLike<number>} counts
-   * @param {number[]} [stacks] Those of `counts`, if not all.
-   */
-  categoryCounts(counts, stacks) {
-    const sums = this.table.profile.categories.map(() => 0);
-    for (let i = 0; i < counts.length; i++) {
-      if (counts[i] > 0) sums[this.table.category(stacks ? stacks[i] : i)] += counts[i];
-    }
-    return sums;
-  }
-
-  /**
-   * The samples of each stack that has a matching function anywhere in it, and 0 for the others.
-   * @param {boolean[]} matches By function.
-   */
-  matchedCounts(matches) {
-    const { caller, func, length } = this.table;
-    const matched = new Uint8Array(length);
-    const counts = new Float64Array(length);
-    for (let stack = 0; stack < length; stack++) {
-      if (matches[func[stack]] || (caller[stack] !== NONE && matched[caller[stack]])) {
-        matched[stack] = 1;
-        counts[stack] = this.selfCounts[stack];
-      }
-    }
-    return counts;
-  }
-
-  /**
-   * The first matching box on the hottest stack that has one. Only that path is expanded.
-   * @param {boolean[]} matches By function.
-   */
-  hottestMatch(matches) {
-    const { caller, func } = this.table;
-    const counts = this.matchedCounts(matches);
-    const most = counts.reduce((a, b) => Math.max(a, b), 0);
-    const path = [];
-    for (let stack = most > 0 ? counts.indexOf(most) : NONE; stack !== NONE; stack = caller[stack]) path.push(func[stack]);
-    let node = this.root;
-    for (const next of this.inverted ? path : path.reverse()) {
-      node = /** @type {CallNode} */ (this.children(node).find((child) => child.func === next));
-      if (matches[next]) return node;
-    }
-    return null;
+    return node.kind;
   }
 }
