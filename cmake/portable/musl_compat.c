@@ -29,6 +29,7 @@ HIDDEN int __pthread_key_create(pthread_key_t* key, void (*destructor)(void*)) {
 
 // libstdc++ takes the result for a pointer, as glibc's is. musl's function of this name returns an
 // int.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 HIDDEN char* strerror_r(int error, char* text, size_t size) {
   if (size > 0) text[0] = '\0';
   __xpg_strerror_r(error, text, size);
