@@ -36,6 +36,7 @@ foreach(folder
     base
     events
     perf_data
+    sampler
     jitdump
     symbols
     runtimes

@@ -4,10 +4,11 @@ import contextlib
 import os
 import re
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import machine
@@ -15,6 +16,8 @@ from needs import require, require_program
 from workspace import Workspace
 
 NOBODY = 65534
+# A prefix for a command: the shell gives Spinner its one order.
+SPIN_ONCE = ["/bin/sh", "-c", 'echo 400 | "$@"', "sh"]
 SPINNER_LEAF = "long Spinner.inner(long)"
 
 
@@ -35,6 +38,70 @@ def whole_spinner_stacks(folded: Path) -> int:
     """Counts the samples that lead from Java's entry through every level of Spinner's recursion."""
     chain = ";".join(["long Spinner.descend(int, long)"] * 6 + [SPINNER_LEAF])
     return samples_matching(folded, f"call_stub;.*;{re.escape(chain)}")
+
+
+@contextlib.contextmanager
+def running(ws: Workspace, classes: object, *java: object) -> Iterator["subprocess.Popen[str]"]:
+    """A warm Spinner. It must answer to the end, print no thread dump, and exit normally."""
+    with ws.start([*java, "-cp", classes, "Spinner"]) as jvm:
+        spin(jvm, 100)
+        yield jvm
+        if jvm.stdin and not jvm.stdin.closed:
+            assert jvm.communicate("1\n", timeout=60)[0] == "done\n"
+        assert jvm.wait(60) == 0
+
+
+class Recording:
+    """`jitagent record -p`, from the moment that it samples."""
+
+    def __init__(self, process: "subprocess.Popen[str]") -> None:
+        assert process.stderr
+        self.process = process
+        self.said = ""
+        while "Ctrl-C" not in self.said:
+            line = process.stderr.readline()
+            assert line, self.said
+            self.said += line
+
+    def end(self, status: int = 0) -> None:
+        if self.process.returncode is None:
+            os.killpg(self.process.pid, signal.SIGINT)
+            self.said += self.process.communicate(timeout=120)[1]
+            assert self.process.returncode == status, self.said
+
+
+@contextlib.contextmanager
+def recording(
+    ws: Workspace, pid: object, *options: object, jitagent: Sequence[object] = (machine.JITAGENT,),
+    output: str = "out.folded", env: Mapping[str, str] | None = None,
+) -> Iterator[Recording]:
+    """Records until Ctrl-C at the block's end."""
+    with ws.start([*jitagent, "record", "-p", pid, "-o", output, *options], env) as process:
+        recorder = Recording(process)
+        yield recorder
+        recorder.end()
+
+
+def mapped(pid: int, pattern: str) -> set[str]:
+    return set(re.findall(rf"/\S*{pattern}", Path(f"/proc/{pid}/maps").read_text()))
+
+
+def dumps_of(pid: int) -> set[str]:
+    return mapped(pid, r"/jit-\d+\.dump")
+
+
+def children_of(pid: int) -> list[int]:
+    return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+def kept_directory(said: str) -> Path:
+    found = re.search(r"jitagent report -i (\S+)", said)
+    assert found, said
+    return Path(found[1])
+
+
+def leftovers(ws: Workspace) -> list[Path]:
+    return list((ws.path / "dumps").iterdir())
 
 
 def wait_for(condition: Callable[[], object]) -> None:

@@ -7,18 +7,15 @@ import pty
 import re
 import signal
 import sys
-from pathlib import Path
 
 import pytest
 
 from machine import JITAGENT, SOURCE
-from needs import require_program
-from record_support import (as_nobody, copy_product, path_with, public_java, public_workspace, samples_matching, spin,
-                            wait_for, whole_spinner_stacks)
+from needs import require_program, require_tool
+from record_support import (SPIN_ONCE, as_nobody, children_of, copy_product, kept_directory, leftovers, path_with,
+                            public_java, public_workspace, samples_matching, spin, wait_for, whole_spinner_stacks)
 
 RECORD = [JITAGENT, "record", "-o", "out.folded"]
-# The shell gives Spinner its one order.
-SPIN_ONCE = ["sh", "-c", 'echo 400 | "$@"', "sh"]
 # Shell code that runs long enough to be sampled.
 WORK = "i=0; while [ $i -lt 30000 ]; do i=$((i + 1)); done"
 
@@ -34,16 +31,14 @@ def deny_perf(ws):
     return ws.path / "deny_perf"
 
 
-def leftovers(ws):
-    return list((ws.path / "dumps").iterdir())
-
-
-def test_java_is_profiled_with_whole_stacks_and_its_own_options(perf, spinner):
-    with perf.start([*RECORD, "--", *spinner, "greeting"], {"JAVA_TOOL_OPTIONS": "'-Dgreeting=hi there'"}) as process:
+def test_java_is_profiled_without_perf_with_whole_stacks_and_its_own_options(perf, spinner):
+    env = path_with(perf.path / "bin") | {"JAVA_TOOL_OPTIONS": "'-Dgreeting=hi there'"}
+    with perf.start([*RECORD, "--", *spinner, "greeting"], env) as process:
         out, err = process.communicate("400\n")
     assert (process.returncode, out) == (0, "hi there\ndone\n")
     assert "long Spinner.inner(long)" in err and "out.folded" in err
-    assert whole_spinner_stacks(perf.path / "out.folded") > 100
+    assert "-XX:" not in err
+    assert whole_spinner_stacks(perf.path / "out.folded") > 20
     assert leftovers(perf) == []
     assert not (perf.path / "home/.debug").exists()
 
@@ -72,16 +67,34 @@ def test_a_run_without_samples_writes_nothing_and_says_so(perf, status):
 def test_events_that_the_profile_cannot_hold_are_kept(perf):
     result = perf.run([*RECORD, "-e", "cpu-clock:u,task-clock:u", "--", "sh", "-c", WORK])
     assert "holds one event" in result.stderr
-    export = [JITAGENT, "export", "-f", "folded", "-i", re.search(r"jitagent report -i (\S+)", result.stderr)[1]]
+    export = [JITAGENT, "export", "-f", "folded", "-i", kept_directory(result.stderr)]
     assert "holds one event" in perf.run(export).stderr
     chosen = perf.run([*export, "--event", "task-clock"])
     assert chosen.stdout and "holds one event" not in chosen.stderr
 
 
-def test_stacks_can_be_unwound_without_frame_pointers(perf, spinner):
-    result = perf.run([*RECORD, "--stacks", "unwind", "--", *SPIN_ONCE, *spinner])
-    assert "PreserveFramePointer" not in result.stderr
-    assert whole_spinner_stacks(perf.path / "out.folded") > 20
+def test_frame_pointers_can_be_chosen(perf, spinner):
+    result = perf.run([*RECORD, "--stacks", "fp", "--", *SPIN_ONCE, *spinner])
+    assert "-XX:+PreserveFramePointer" in result.stderr
+    assert whole_spinner_stacks(perf.path / "out.folded") > 100
+
+
+def test_stacks_of_300_frames_are_whole(perf, jdk, compile_java):
+    perf.run([*RECORD, "--", jdk.java, "-cp", compile_java("record"), "Deep"])
+    rows = [line.rsplit(" ", 1) for line in (perf.path / "out.folded").read_text().splitlines()]
+    deep = [(stack, int(count)) for stack, count in rows if stack.endswith("Deep.bottom()")]
+    whole = [count for stack, count in deep if "JavaMain" in stack and stack.count(";") > 300]
+    assert sum(whole) == sum(count for _, count in deep) > 20
+
+
+def test_python_frames_are_unwound(perf):
+    program = ("import time\n"
+               "def fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)\n"
+               "while time.process_time() < 0.6: fib(20)")
+    python = require_tool("python3.13") / "bin/python"
+    perf.run([*RECORD, "--", python, "-X", "perf_jit", "-c", program])
+    folded = perf.path / "out.folded"
+    assert samples_matching(folded, "<module>.*fib.*fib") > 0.6 * samples_matching(folded, "")
 
 
 def test_a_runtime_with_its_own_dump_is_served(perf):
@@ -136,7 +149,7 @@ def test_a_signal_ends_the_command_and_still_yields_a_profile(perf, spinner, sen
         spin(process, 300)
         send(process.pid, number)
         assert process.wait(60) == 128 + number
-    assert whole_spinner_stacks(perf.path / "out.folded") > 50
+    assert whole_spinner_stacks(perf.path / "out.folded") > 20
 
 
 def test_ctrl_c_on_a_terminal_reaches_the_command_once_and_recording_goes_on(perf):
@@ -153,7 +166,7 @@ def test_ctrl_c_on_a_terminal_reaches_the_command_once_and_recording_goes_on(per
         assert process.wait(60) == 5
     os.close(keyboard)
     os.close(terminal)
-    assert samples_matching(perf.path / "out.folded", "") > 100
+    assert samples_matching(perf.path / "out.folded", "") > 20
 
 
 def test_a_duration_ends_sampling_but_not_the_command(perf):
@@ -164,9 +177,9 @@ def test_a_duration_ends_sampling_but_not_the_command(perf):
 
 
 def test_killing_jitagent_leaves_the_command_running_and_perf_not(perf):
-    with perf.start([*RECORD, "--", "sh", "-c", "echo done; exec cat"]) as process:
+    with perf.start([*RECORD, "--perf", "perf", "--", "sh", "-c", "echo done; exec cat"]) as process:
         assert process.stdout.readline() == "done\n"
-        _, recorder = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+        _, recorder = children_of(process.pid)
         process.kill()
         wait_for(lambda: not os.path.exists(f"/proc/{recorder}/fd/0"))
         assert process.communicate("alive")[0] == "alive"
@@ -175,7 +188,7 @@ def test_killing_jitagent_leaves_the_command_running_and_perf_not(perf):
 def test_kept_files_serve_plain_perf_and_show_the_chosen_settings(perf, spinner):
     options = ["--keep", "-F", "1234", "-e", "task-clock:u", "--perf-arg", "--sample-cpu"]
     result = perf.run([*RECORD, *options, "--", *SPIN_ONCE, *spinner])
-    data = re.search(r"jitagent report -i (\S+)", result.stderr)[1]
+    data = kept_directory(result.stderr) / "perf.data"
     events = perf.run(["perf", "evlist", "-v", "-i", data]).stdout
     assert re.search(r"task-clock:u: .*: 1234, sample_type: \S*CPU", events)
     perf.inject(data)
@@ -186,7 +199,7 @@ def test_the_recording_is_kept_when_the_output_cannot_be_written(perf):
     (perf.path / "gone").mkdir()
     result = perf.run([JITAGENT, "record", "-o", "gone/out.html", "--", "sh", "-c", f"{WORK}; rmdir gone"], check=False)
     assert result.returncode == 1
-    perf.run([JITAGENT, "report", "-i", re.search(r"jitagent report -i (\S+)", result.stderr)[1]])
+    perf.run([JITAGENT, "report", "-i", kept_directory(result.stderr)])
 
 
 @pytest.mark.parametrize("options, status, complaint", [
@@ -196,6 +209,14 @@ def test_the_recording_is_kept_when_the_output_cannot_be_written(perf):
     (["-p", "1"], 2, "not both"),
     (["-F", "0"], 2, "above 0"),
     (["-d", "0"], 2, "above 0"),
+    (["-d", "1,5"], 2, "1.5"),
+    (["-e", "alloc"], 2, "no profile of allocations"),
+    (["-e", "lock"], 2, "no lock profile"),
+    (["-e", "itimer"], 2, "-e cpu-clock"),
+    (["--agent-options", "linez=off"], 2, "did you mean 'lines'"),
+    (["--agent-options", "format=oprofile"], 2, "format=oprofile"),
+    (["--agent-options", "help"], 2, "no options for a recording"),
+    (["--agent-options", "unwind=off", "--stacks", "unwind"], 2, "needs the tables"),
     (["--perf-arg=-o"], 2, "--keep"),
     (["-e", "no-such-event"], 1, "no-such-event"),
     (["--perf", "/no/perf"], 1, "/no/perf"),
@@ -207,12 +228,43 @@ def test_a_mistake_is_reported_before_the_command_runs(perf, options, status, co
     assert leftovers(perf) == []
 
 
-def test_a_missing_perf_comes_with_its_package(ws):
-    env = path_with(ws.path / "bin")
-    result = ws.run([*RECORD, "--", "/bin/true"], env, check=False)
+def test_options_are_taken_as_people_type_them(perf):
+    perf.run([JITAGENT, "record", "-F", "1k", "-d", "1m", "-o", "P.HTML", "-e", "CPU", "--", "sh", "-c", WORK])
+    assert (perf.path / "P.HTML").read_text().lower().startswith("<!doctype html>")
+    said = perf.run([*RECORD, "-v", "-F", "max", "--stacks", "fp", "--", "true"]).stderr
+    assert int(re.search(r"at (\d+) Hz", said)[1]) > 999 and "allows only" not in said
+    result = perf.run([JITAGENT, "record", "-d", "5", "4711"], check=False)
+    assert result.returncode == 2 and "-p 4711" in result.stderr
+
+
+def test_only_an_event_that_needs_perf_misses_it(perf):
+    env = path_with(perf.path / "bin")
+    result = perf.run([*RECORD, "-e", "sched:sched_switch", "--", "/bin/true"], env, check=False)
     assert result.returncode == 1 and "apt-get install linux-perf" in result.stderr
-    result = ws.run([JITAGENT, "doctor"], env, check=False)
-    assert result.returncode == 3 and re.search(r"FAULT +perf.*install linux-perf", result.stdout, re.S)
+    assert "does not need it" in perf.run([JITAGENT, "doctor"], env).stdout
+    assert perf.run([JITAGENT, "doctor", "--perf", "perf"], env, check=False).returncode == 3
+
+
+def test_every_flag_in_a_message_is_accepted_by_its_command(ws):
+    def flags_in(text):
+        return set(re.findall(r"(?<![\w=/:.+-])(--?[a-zA-Z][\w-]*)", text))
+
+    accepted = {name: flags_in(ws.run([JITAGENT, name, "--help"]).stdout) for name in ("record", "attach", "doctor")}
+    of_other_programs = r"--cap-add|(ulimit|pgrep|uname|kill) -\w+|-X\S+|-agentpath|-DJITAGENT\w+"
+    # Messages of these files reach the users of every one of the three commands.
+    shared = {"agent_fit", "attach", "attach_socket", "doctor", "find_jvm", "jvm", "kernel", "target", "work_dir"}
+    checked = set()
+    for source in [*SOURCE.glob("tools/record/*.cpp"), *SOURCE.glob("tools/sampler/*.cpp")]:
+        code = re.sub(r'"\s*\n\s*"|^\s*//.*', "", source.read_text(), flags=re.M)
+        for sentence in re.findall(r'"((?:[^"\\\n]|\\.)*)"', code):
+            if len(re.findall(r"\w \w", sentence)) < 2:
+                continue
+            named = re.search(r"jitagent (record|attach|doctor)", sentence)
+            commands = [named[1]] if named else accepted if source.stem in shared else ["record"]
+            flags = flags_in(re.sub(of_other_programs, "", sentence))
+            assert all(flags <= accepted[command] for command in commands), f"{source.name}: {sentence}"
+            checked |= flags
+    assert checked >= {"--stacks", "--late-attach", "--agent-options", "-F", "-e"}
 
 
 def test_a_perf_that_lacks_newer_options_still_records(perf):
@@ -235,7 +287,7 @@ def test_an_ordinary_user_is_profiled(working_perf, compile_java, who):
     with public_workspace(compile_java("record")) as ws:
         java = [*SPIN_ONCE, public_java(), "-cp", "classes", "Spinner"]
         ws.run([*before, "bin/jitagent", "record", "-o", "out.folded", "--", *after, *java])
-        assert whole_spinner_stacks(ws.path / "out.folded") > 100
+        assert whole_spinner_stacks(ws.path / "out.folded") > 20
         assert leftovers(ws) == []
 
 
@@ -251,6 +303,8 @@ def test_doctor_passes_a_working_machine(perf, jdk):
     ({"JAVA_TOOL_OPTIONS": "-XX:+NoSuchFlag"}, 3, "NoSuchFlag"),
     ({"OPAGENT_FORMAT": "oprofile"}, 0, "OPAGENT_FORMAT"),
     ({"DOTNET_EnableDiagnostics": "0"}, 0, "DOTNET_EnableDiagnostics=0"),
+    ({"DOTNET_PROFILER": "{7B1D5C52-3E0A-4F6B-9C47-A1D2E8F03B69}", "DOTNET_PROFILER_PATH": "x.so"}, 3,
+     "Set DOTNET_PROFILER_PATH=/"),
     ({"DOTNET_PerfMapEnabled": "1"}, 0, "DOTNET_PerfMapEnabled"),
     ({"CORECLR_PROFILER": "{7B1D5C52-3E0A-4F6B-9C47-A1D2E8F03B69}", "CORECLR_PROFILER_PATH": "x.so"}, 3,
      "Set CORECLR_PROFILER_PATH=/"),

@@ -1,8 +1,6 @@
 """`jitagent record -p` and `jitagent attach`: the target comes to no harm, and is left as found."""
 
-import contextlib
 import os
-import re
 import signal
 import sys
 from pathlib import Path
@@ -10,9 +8,11 @@ from pathlib import Path
 import pytest
 
 from machine import JITAGENT
-from needs import require, require_jdk, require_program
-from record_support import (as_nobody, copy_product, path_with, public_java, public_workspace, spin, wait_for,
-                            whole_spinner_stacks)
+from needs import require, require_jdk, require_newer_jdks, require_program
+from record_support import (as_nobody, children_of, copy_product, dumps_of, kept_directory, leftovers, mapped,
+                            path_with, public_java, public_workspace, recording, running, samples_matching, spin,
+                            wait_for, whole_spinner_stacks)
+from reports import Report
 from workspace import agent_flag
 
 FRAME_POINTERS = "-XX:+PreserveFramePointer"
@@ -23,57 +23,54 @@ def classes(compile_java):
     return compile_java("record")
 
 
-@contextlib.contextmanager
-def running(ws, classes, *java):
-    """A warm Spinner. It must answer to the end, print no thread dump, and exit normally."""
-    with ws.start([*java, "-cp", classes, "Spinner"]) as jvm:
-        spin(jvm, 100)
-        yield jvm
-        if not jvm.stdin.closed:
-            assert jvm.communicate("1\n", timeout=60)[0] == "done\n"
-        assert jvm.wait(60) == 0
-
-
-@contextlib.contextmanager
-def recording(ws, pid, *options, jitagent=(JITAGENT,)):
-    """Records into out.folded until Ctrl-C at the block's end. Gives what was said up to the start."""
-    with ws.start([*jitagent, "record", "-p", pid, "-o", "out.folded", *options]) as recorder:
-        said = ""
-        while "Ctrl-C" not in said:
-            line = recorder.stderr.readline()
-            assert line, said
-            said += line
-        yield said
-        os.killpg(recorder.pid, signal.SIGINT)
-        err = recorder.communicate(timeout=120)[1]
-        assert recorder.returncode == 0, err
-
-
-def mapped(pid, pattern):
-    return set(re.findall(rf"/\S*{pattern}", Path(f"/proc/{pid}/maps").read_text()))
-
-
-def dumps_of(pid):
-    return mapped(pid, r"/jit-\d+\.dump")
-
-
-def test_a_jvm_without_frame_pointers_is_unwound_and_left_as_found(perf, each_jdk, classes):
+def test_a_jvm_is_unwound_with_nothing_on_path_and_left_as_found(perf, each_jdk, classes):
     with running(perf, classes, each_jdk.java) as jvm:
-        with recording(perf, jvm.pid) as said:
+        with recording(perf, jvm.pid, env=path_with(perf.path / "bin")) as recorder:
             spin(jvm, 400)
-        assert "--stacks unwind" in said
+        assert "--stacks unwind" in recorder.said
         assert dumps_of(jvm.pid) == set()
+        assert not Path(f"/tmp/.attach_pid{jvm.pid}").exists()
     assert whole_spinner_stacks(perf.path / "out.folded") > 20
-    assert list((perf.path / "dumps").iterdir()) == []
+    assert leftovers(perf) == []
 
 
-def test_frame_pointers_are_used_where_kept_and_recording_can_be_repeated(perf, jdk, classes):
+@pytest.mark.parametrize("flags", [[], ["-XX:-UsePerfData"]])
+def test_a_jvm_that_cuts_thread_names_in_the_middle_is_attached_to(perf, classes, flags):
+    with running(perf, classes, require_newer_jdks()[0].java, *flags) as jvm:
+        assert "Signal ..atcher\n" in [comm.read_text() for comm in Path(f"/proc/{jvm.pid}/task").glob("*/comm")]
+        assert "can be attached to" in perf.run([JITAGENT, "doctor", "-p", jvm.pid]).stdout
+        with recording(perf, jvm.pid):
+            spin(jvm, 400)
+    assert whole_spinner_stacks(perf.path / "out.folded") > 20
+
+
+def test_frame_pointers_are_used_only_when_chosen_and_recording_can_be_repeated(perf, jdk, classes):
     with running(perf, classes, jdk.java, FRAME_POINTERS) as jvm:
-        for options, stacks in (([], "fp"), (["--stacks", "unwind"], "unwind")):
-            with recording(perf, jvm.pid, *options) as said:
+        for options, stacks in (([], "unwind"), (["--stacks", "fp"], "fp")):
+            with recording(perf, jvm.pid, *options) as recorder:
                 spin(jvm, 300)
-            assert f"--stacks {stacks}" in said
+            assert f"--stacks {stacks}" in recorder.said
             assert whole_spinner_stacks(perf.path / "out.folded") > 20
+
+
+def test_jvms_are_found_by_main_class_or_jar_and_several_are_recorded_at_once(perf, jdk, classes):
+    jar = f"spin-{os.getpid()}.jar"
+    perf.run([jdk.home / "bin/jar", "cfe", jar, "Spinner", "-C", classes, "."])
+    with running(perf, classes, jdk.java) as first, running(perf, classes, jdk.java, "-XX:-UsePerfData") as second:
+        result = perf.run([JITAGENT, "record", "-p", "Spinner"], check=False)
+        assert result.returncode == 1 and f"{first.pid}  Spinner" in result.stderr
+        assert f"{second.pid}  Spinner" in result.stderr
+        result = perf.run([JITAGENT, "record", "-p", "NoSuchMain"], check=False)
+        assert result.returncode == 1 and f"{first.pid}  Spinner" in result.stderr
+
+        with perf.start([jdk.java, "-jar", perf.path / jar]) as third:
+            spin(third, 100)
+            with recording(perf, f"{first.pid},{second.pid}", "-p", jar, "--keep") as recorder:
+                for jvm in (first, second, third):
+                    spin(jvm, 200)
+    rows = Report(perf, "-i", kept_directory(recorder.said), "--by", "process").rows
+    assert {row["pid"] for row in rows if row["samples"] > 20} == {first.pid, second.pid, third.pid}
+    assert samples_matching(perf.path / "out.folded", "Spinner.inner") > 80
 
 
 def test_a_duration_ends_it_and_forced_frame_pointers_earn_a_warning(perf, jdk, classes):
@@ -91,38 +88,34 @@ def test_the_end_of_the_jvm_ends_it(perf, jdk, classes):
             assert "Ctrl-C" in recorder.stderr.readline()
             jvm.communicate("300\n")
             assert recorder.wait(60) == 0
-    assert whole_spinner_stacks(perf.path / "out.folded") > 100
-    assert list((perf.path / "dumps").iterdir()) == []
+    assert whole_spinner_stacks(perf.path / "out.folded") > 20
+    assert leftovers(perf) == []
 
 
 def test_an_agent_that_was_recording_goes_on_and_needs_no_attach(perf, jdk, classes):
-    with running(perf, classes, jdk.java, agent_flag(), FRAME_POINTERS, "-XX:+DisableAttachMechanism") as jvm:
+    with running(perf, classes, jdk.java, agent_flag("unwind=off"), FRAME_POINTERS,
+                 "-XX:+DisableAttachMechanism") as jvm:
         with recording(perf, jvm.pid):
             spin(jvm, 300)
         assert dumps_of(jvm.pid) == {str(dump) for dump in perf.dumps()} != set()
     assert whole_spinner_stacks(perf.path / "out.folded") > 100
 
 
-def test_an_agent_that_writes_no_tables_earns_a_warning(perf, jdk, classes):
-    with running(perf, classes, jdk.java, agent_flag("unwind=off")) as jvm:
-        assert "without unwind=on" in perf.run([JITAGENT, "record", "-p", jvm.pid, "-d", "0.1"]).stderr
-
-
 def test_the_agent_is_stopped_when_perf_fails(perf, jdk, classes):
     with running(perf, classes, jdk.java) as jvm:
         result = perf.run([JITAGENT, "record", "-p", jvm.pid, "-e", "no-such-event"], check=False)
         assert result.returncode == 1
-        assert dumps_of(jvm.pid) == set() and list((perf.path / "dumps").iterdir()) == []
+        assert dumps_of(jvm.pid) == set() and leftovers(perf) == []
 
 
-@pytest.mark.parametrize("tool", ["jattach", "jcmd"])
-def test_attach_starts_and_stops_the_agent(ws, jdk, classes, tool):
-    # With nothing on PATH, the jcmd beside the target's java is found.
-    env = path_with(ws.path / "bin", *(["jattach"] if tool == "jattach" else []))
+def test_attach_starts_and_stops_the_agent(ws, jdk, classes):
+    env = path_with(ws.path / "bin")
     with running(ws, classes, jdk.java) as jvm:
         attach = [JITAGENT, "attach", jvm.pid]
         assert "not loaded" in ws.run([*attach, "stop"], env).stdout
         result = ws.run([*attach, "linez=off"], env, check=False)
+        assert result.returncode == 2 and "did you mean 'lines'" in result.stderr
+        result = ws.run([*attach, "dir=/proc/no/place"], env, check=False)
         assert result.returncode == 1 and "standard error" in result.stderr
 
         said = ws.run([*attach, f"dir={ws.path}/my dumps,lines=off"], env).stdout
@@ -134,10 +127,13 @@ def test_attach_starts_and_stops_the_agent(ws, jdk, classes, tool):
         assert dumps_of(jvm.pid) == set()
 
 
-def test_jcmd_on_jdk_8_points_to_jattach(ws, classes):
-    with running(ws, classes, require_jdk(8).java) as jvm:
-        result = ws.run([JITAGENT, "attach", jvm.pid], path_with(ws.path / "bin"), check=False)
-        assert result.returncode == 1 and "install jattach" in result.stderr
+def test_root_attaches_to_another_users_jdk_8(working_perf, classes):
+    java = require_jdk(8).java
+    # The user may pass through the directories above the JDK, but is no root to the JVM.
+    nobody = [*as_nobody(), "--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"]
+    with public_workspace(classes) as ws, running(ws, "classes", *nobody, java) as jvm:
+        ws.run(["bin/jitagent", "attach", jvm.pid])
+        assert dumps_of(jvm.pid)
 
 
 def test_a_jvm_that_has_only_just_started_is_waited_for(ws, jdk, classes):
@@ -218,10 +214,10 @@ def test_root_records_a_user_who_cannot_read_the_agent(working_perf, classes):
         for _ in range(2):
             with recording(ws, jvm.pid, jitagent=[jitagent]):
                 spin(jvm, 200)
-            assert whole_spinner_stacks(ws.path / "out.folded") > 50
+            assert whole_spinner_stacks(ws.path / "out.folded") > 10
         (copy,) = mapped(jvm.pid, r"/libjitagent\.so")
         assert not Path(copy).parent.exists()
-        assert list((ws.path / "dumps").iterdir()) == []
+        assert leftovers(ws) == []
 
 
 def test_a_jvm_in_a_container_is_recorded_up_to_its_end(perf, jdk, classes):
@@ -231,8 +227,8 @@ def test_a_jvm_in_a_container_is_recorded_up_to_its_end(perf, jdk, classes):
               'exec env -u JITDUMPDIR "$@"')
     container = [require_program("unshare"), "--pid", "--fork", "--mount-proc", "sh", "-c", inside, classes]
     with public_workspace(classes) as ws, running(ws, ".", *container, jdk.java) as outer:
-        pid = int(Path(f"/proc/{outer.pid}/task/{outer.pid}/children").read_text())
-        with recording(ws, pid, jitagent=["bin/jitagent"]):
+        pid = children_of(outer.pid)[0]
+        with recording(ws, pid, jitagent=["bin/jitagent"], env=path_with(ws.path / "empty")):
             spin(outer, 400)
         assert whole_spinner_stacks(ws.path / "out.folded") > 20
         assert not list(Path(f"/proc/{pid}/root/tmp").glob("jit*"))

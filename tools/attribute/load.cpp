@@ -11,7 +11,9 @@
 
 #include "tools/attribute/account.h"
 #include "tools/attribute/code_events.h"
+#include "tools/attribute/kept_directory.h"
 #include "tools/attribute/roster.h"
+#include "tools/attribute/unsampled.h"
 #include "tools/base/progress.h"
 #include "tools/perf_data/recording.h"
 
@@ -246,7 +248,8 @@ void sort_by_time(std::vector<Row>& rows) {
 
 Profile load(const LoadOptions& options) {
   check_options(options);
-  return load(*perf_data::open(options.input), options);
+  const LoadOptions inner = look_into_kept_directory(options);
+  return load(*perf_data::open(inner.input), inner);
 }
 
 Profile load(events::Source& source, const LoadOptions& options) {
@@ -273,6 +276,7 @@ Profile load(events::Source& source, const LoadOptions& options) {
   }
   if (recording.wall_clock)
     profile.start_unix_ns = recording.wall_clock->to_unix_ns(profile.start_ns);
+  if (const auto used = read_cpu_time(options.input)) add_unsampled_time(*used, profile);
   sort_by_time(profile.samples);
   sort_by_time(profile.code_events);
   return profile;

@@ -49,6 +49,17 @@ void copy_contents(const FileDescriptor& from, const FileDescriptor& to, std::st
   }
 }
 
+void copy_to_new_file(const FileDescriptor& from, const std::string& path) {
+  const FileDescriptor to(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  if (!to) throw Error::from_errno(errno, "cannot create " + path);
+  try {
+    copy_contents(from, to, "cannot write " + path);
+  } catch (const Error&) {
+    unlink(path.c_str());
+    throw;
+  }
+}
+
 Strings list_directory(const std::string& path) {
   Strings names;
   std::error_code error;

@@ -19,6 +19,9 @@ std::optional<std::string> read_text_file(const std::string& path);
 // Copies the whole of one regular file to another. `action` starts the Error's text.
 void copy_contents(const FileDescriptor& from, const FileDescriptor& to, std::string_view action);
 
+// The copy is private. Nothing is left of it after an Error.
+void copy_to_new_file(const FileDescriptor& from, const std::string& path);
+
 // The names in a directory, in no order; none when it cannot be read.
 Strings list_directory(const std::string& path);
 

@@ -2,6 +2,7 @@
 #include "tools/base/text.h"
 #include "tools/cli/commands.h"
 #include "tools/record/attach.h"
+#include "tools/record/find_jvm.h"
 
 namespace jitagent::cli {
 namespace {
@@ -14,7 +15,7 @@ class AttachCommand : public Command {
         "Makes a running JVM describe its compiled code to perf, from now until it is told to "
         "stop. Nothing is sampled: that is for perf, or for 'jitagent record -p'. A process that "
         "is not a JVM ready for attaching is never signalled.");
-    app.add_option("PID", pid_, "The JVM")->transform(as_whole_number())->required();
+    app.add_option("PID", process_, "The JVM, by its pid, main class or jar")->required();
     app.add_option("AGENT-OPTIONS", options_, "Comma-separated, as after -agentpath");
     add_example(app, "jitagent attach 4711", "Start a dump");
     add_example(app, "jitagent attach 4711 unwind=on,max-size=200m", "The same, with options");
@@ -23,7 +24,7 @@ class AttachCommand : public Command {
   }
 
   int run() override {
-    const std::string state = record::attach(pid_, options_);
+    const std::string state = record::attach(record::find_target(process_), options_);
     OutputFile out("-");
     out.print("{}\n", printable(state));
     out.commit();
@@ -31,7 +32,7 @@ class AttachCommand : public Command {
   }
 
  private:
-  pid_t pid_ = 0;
+  std::string process_;
   std::string options_;
 };
 

@@ -2,7 +2,6 @@
 #include "tools/base/text.h"
 #include "tools/cli/commands.h"
 #include "tools/record/doctor.h"
-#include "tools/record/system.h"
 
 namespace jitagent::cli {
 namespace {
@@ -17,12 +16,11 @@ class DoctorCommand : public Command {
   void describe(CLI::App& app) override {
     app.description(
         "Check that this machine can record, and say what to change\n"
-        "Tries the dump directory, the kernel's permissions, perf and the JDK, and looks for "
+        "Tries the dump directory, the kernel's permissions, any perf and the JDK, and looks for "
         "settings that defeat the .NET agent. A note means that a profile may lack something. A "
         "FAULT stands in the way of recording, and makes the exit code 3.");
-    app.add_option("-p,--pid", pid_, "Also check this process, without touching it")
-        ->type_name("PID")
-        ->transform(as_whole_number());
+    app.add_option("-p,--pid", process_, "Also check this process, without touching it")
+        ->type_name("PID|NAME");
     app.add_option("--perf", perf_, "The perf to check (default: perf on PATH)")
         ->type_name("PROGRAM");
     add_example(app, "jitagent doctor", "Check the machine for this user");
@@ -32,10 +30,10 @@ class DoctorCommand : public Command {
   int run() override {
     OutputFile out("-");
     int exit_code = kExitSuccess;
-    for (const record::Finding& finding : record::examine(perf_, pid_)) {
+    for (const record::Finding& finding : record::examine(perf_, process_)) {
       out.print("{:<6} {:<8} {}\n", label_of(finding.health), finding.topic,
                 printable(finding.text));
-      for (const std::string& line : record::split(finding.cure, "\n")) {
+      for (const std::string& line : split(finding.cure, "\n")) {
         out.print("{:18}{}\n", "", printable(line));
       }
       if (finding.health == record::Health::kFault) exit_code = kExitProblems;
@@ -45,8 +43,8 @@ class DoctorCommand : public Command {
   }
 
  private:
-  std::optional<pid_t> pid_;
-  std::string perf_ = "perf";
+  std::string process_;
+  std::string perf_;
 };
 
 }  // namespace

@@ -8,7 +8,9 @@
 #include "tools/base/output_file.h"
 #include "tools/cli/commands.h"
 #include "tools/export/export.h"
-#include "tools/record/record.h"
+#include "tools/record/find_jvm.h"
+#include "tools/record/keep.h"
+#include "tools/record/session.h"
 #include "tools/report/report.h"
 
 namespace jitagent::cli {
@@ -19,12 +21,48 @@ struct Output {
   exporter::Format format;
 };
 
+bool is_pid(const std::string& word) {
+  return !word.empty() && word.find_first_not_of("0123456789") == std::string::npos &&
+         record::find_program(word).empty();
+}
+
+// async-profiler's users know these as events.
+void refuse_other_kinds_of_profile(const std::string& event) {
+  const std::string name = lower_case(trimmed(event));
+  if (name == "wall" || name == "lock") {
+    throw UsageError(fmt::format("jitagent makes no {} profile", name),
+                     "Java Flight Recorder and async-profiler do.");
+  }
+  if (name == "alloc" || name == "nativemem") {
+    throw UsageError("jitagent makes no profile of allocations",
+                     "Java Flight Recorder and async-profiler do.");
+  }
+  if (name == "itimer" || name == "ctimer") {
+    throw UsageError(fmt::format("there is no event {}", name),
+                     "For CPU time, write: -e cpu-clock");
+  }
+}
+
+// A failure is reported here, so that it costs neither the other outputs nor the recording.
+template <typename Step>
+bool attempt(const Step& step) {
+  try {
+    step();
+    return true;
+  } catch (const Error& error) {
+    print_error(error);
+  } catch (const std::exception& error) {
+    print_error(Error(error.what()));
+  }
+  return false;
+}
+
 class RecordCommand : public Command {
  public:
   void describe(CLI::App& app) override {
     app.description(
         "Profile a command or a running JVM, and write a flame graph\n"
-        "Runs COMMAND under perf, with the agents in every JVM and .NET runtime that it starts. "
+        "Runs and samples COMMAND, with the agents in every JVM and .NET runtime that it starts. "
         "With -p, attaches to a running JVM instead, and stops the agent again afterwards. Then "
         "writes the profile, and prints the top of the report on standard error.\n"
         "The command's input, output and exit status pass through. Ctrl-C still yields a profile.");
@@ -33,16 +71,18 @@ class RecordCommand : public Command {
                                "extension chooses: {}",
                                exporter::known_extensions()))
         ->type_name("FILE");
-    app.add_option("-p,--pid", pid_, "Record this running process")
-        ->type_name("PID")
-        ->transform(as_whole_number());
+    app.add_option("-p,--pid", processes_,
+                   "Record this running process, or the JVM with this main class or jar; may be "
+                   "repeated")
+        ->type_name("PID|NAME");
     app.add_option("-d,--duration", settings_.seconds, "Stop sampling after this time")
         ->type_name("TIME")
         ->transform(as_seconds());
-    app.add_option("-F,--frequency", settings_.frequency,
-                   "Samples a second for each thread (default: 999; 199 when unwinding)")
+    app.add_option(
+           "-F,--frequency", settings_.frequency,
+           "Samples a second for each thread, or max (default: 199; 999 with frame pointers)")
         ->type_name("HZ")
-        ->transform(as_whole_number(UINT32_MAX));
+        ->transform(as_frequency());
     app.add_option("-e,--event", settings_.event,
                    "What to sample (default: cycles where they are counted, else cpu-clock)")
         ->type_name("EVENT");
@@ -52,17 +92,20 @@ class RecordCommand : public Command {
              settings_.stacks =
                  text == "fp" ? record::Stacks::kFramePointers : record::Stacks::kUnwind;
            },
-           "Follow frame pointers, or unwind copies of the stack (default: fp, unless a running "
-           "JVM keeps none)")
+           "Unwind copies of the stack, or follow frame pointers (default: unwind, unless the "
+           "runtime's frame pointers serve as well)")
         ->type_name("MODE")
         ->check(one_of({"fp", "unwind"}));
     app.add_option("--agent-options", settings_.agent_options,
                    "Options for the agents, such as lines=off")
         ->type_name("LIST");
+    app.add_flag("--late-attach", settings_.late_attach,
+                 "Attach to each of COMMAND's JVMs once it has started, instead of giving it the "
+                 "agent in JAVA_TOOL_OPTIONS");
     app.add_option("--perf-arg", settings_.perf_arguments,
-                   "One more argument for perf record; may be repeated")
+                   "Sample with perf record, and give it this argument; may be repeated")
         ->type_name("WORD");
-    app.add_option("--perf", settings_.perf, "The perf to run (default: perf on PATH)")
+    app.add_option("--perf", settings_.perf, "Sample with this perf (default: sample without perf)")
         ->type_name("PROGRAM");
     app.add_option(
            "--source-path", export_options_.source_paths,
@@ -72,41 +115,63 @@ class RecordCommand : public Command {
     app.add_option("-n,--limit", rows_, "Rows of the report, or 0 for none (default: 15)")
         ->type_name("ROWS")
         ->transform(as_whole_number(SIZE_MAX));
-    app.add_flag("--keep", settings_.keep, "Keep perf.data and the dumps, and say where");
+    app.add_flag("--keep", settings_.keep,
+                 "Keep a directory with perf.data and all that it needs, and say where");
     app.add_flag("-q,--quiet", settings_.quiet, "Print only warnings and errors");
-    app.add_flag("-v,--verbose", settings_.verbose, "Show perf's command line and messages");
+    app.add_flag("-v,--verbose", settings_.verbose, "Say how the samples are taken");
     add_trailing_command(app, command_);
     add_example(app, "jitagent record -- java -jar app.jar", "A flame graph in profile.html");
     add_example(app, "jitagent record -o app.json.gz -- dotnet app.dll",
                 "For the Firefox Profiler");
     add_example(app, "jitagent record -p 4711 -d 30", "Half a minute of a running JVM");
+    add_example(app, "jitagent record -p app.jar -d 2m --keep",
+                "A JVM by its jar, keeping the recording");
   }
 
   int run() override {
     check_arguments();
-    if (pid_) target_.emplace(*pid_);
+    targets_ = record::find_targets(processes_);
     record::WorkDir work(record::choose_dump_parent(record::Environment::current()));
-    const record::Recording recording = target_ ? record::record_process(*target_, settings_, work)
-                                                : record::record_command(command_, settings_, work);
+    const record::RecordResult recording = sample(work);
     if (!recording.exists) return recording.exit_status;
 
     // A closed standard error must cost neither the profile nor the command's status.
     std::signal(SIGPIPE, SIG_IGN);
     work.announce_if_interrupted();
-    const bool succeeded = convert(work) && recording.is_whole;
+    std::optional<profile::Profile> profile;
+    bool succeeded = attempt([&] { profile = load(work); }) && write_outputs(*profile);
+    succeeded &= recording.is_whole;
     if (settings_.keep || !succeeded || has_other_events_) {
       work.keep();
-      record::tell(work.where_kept());
+      if (profile) succeeded &= attempt([&] { make_self_contained(work, *profile, targets_); });
+      print_note(work.where_kept());
     }
     if (recording.exit_status != 0) return recording.exit_status;
     return succeeded ? kExitSuccess : kExitFailure;
   }
 
  private:
-  void check_arguments() {
-    if (command_.empty() && !pid_)
+  void check_subject() const {
+    const bool has_process = !split(join(processes_, ","), ", \t\n").empty();
+    if (command_.empty() && !has_process) {
       throw UsageError("name a command after --, or a process with -p");
-    if (!command_.empty() && pid_) throw UsageError("name either a command or a process, not both");
+    }
+    if (!command_.empty() && is_pid(command_[0])) {
+      throw UsageError(fmt::format("{} is not a command", command_[0]),
+                       fmt::format("To record that process, write: -p {}", command_[0]));
+    }
+    if (!command_.empty() && !processes_.empty()) {
+      throw UsageError("name either a command or a process, not both",
+                       "To record a process for some time, write: -p PID -d 30s");
+    }
+    if (has_process && settings_.late_attach) {
+      throw UsageError("--late-attach is for a command", "-p always attaches, so leave it out.");
+    }
+  }
+
+  void check_arguments() {
+    check_subject();
+    refuse_other_kinds_of_profile(settings_.event);
     if (settings_.frequency == 0U) throw UsageError("--frequency must be above 0");
     if (settings_.seconds == 0.0) throw UsageError("--duration must be above 0");
     if (paths_.empty()) paths_.push_back(exporter::default_path(exporter::Format::kHtml));
@@ -128,48 +193,48 @@ class RecordCommand : public Command {
     }
   }
 
-  // Returns false if an output failed. An idle or very short run is no failure.
-  bool convert(const record::WorkDir& work) {
-    bool succeeded = true;
-    record::Words hints;
-    for (const Output& output : outputs_) {
-      try {
-        const profile::Profile profile = load(work, output.format);
-        if (&output == &outputs_.front()) {
-          summarise(profile);
-          has_other_events_ = exporter::warn_of_other_events(profile, {});
-        }
-        if (profile.samples.empty()) {
-          const bool exists = access(output.path.c_str(), F_OK) == 0;
-          print_warning(output.path + (exists ? " was left as it was" : " was not written"));
-          continue;
-        }
-        exporter::write_profile(profile, output.format, output.path, export_options_);
-        hints.push_back(fmt::format("wrote {}. {}", output.path,
-                                    exporter::viewing_hint(output.format, output.path)));
-      } catch (const Error& error) {
-        print_error(error);
-        succeeded = false;
-      } catch (const std::exception& error) {
-        print_error(Error(fmt::format("cannot write {}: {}", output.path, error.what())));
-        succeeded = false;
-      }
-    }
-    for (const std::string& hint : hints) {
-      if (!settings_.quiet) record::tell(hint);
-    }
-    return succeeded;
+  record::RecordResult sample(const record::WorkDir& work) const {
+    record::Session session(command_, targets_, settings_, work);
+    session.run_until();
+    return session.finish();
   }
 
-  profile::Profile load(const record::WorkDir& work, exporter::Format format) const {
+  profile::Profile load(const record::WorkDir& work) const {
     attribute::LoadOptions options;
     options.input = work.perf_data();
-    if (target_ && !target_->shares_our_files()) options.symfs = target_->root();
-    exporter::prepare_load(format, options);
-    profile::Profile profile = attribute::load(options);
+    options.recorder = attribute::Recorder::kJitagent;
     // perf's own command line does not name the program, which is our child.
-    if (!target_) profile.command_line = "jitagent record -- " + record::join(command_, " ");
-    return profile;
+    if (targets_.empty()) options.command_line = "jitagent record -- " + join(command_, " ");
+    if (targets_.size() == 1 && !targets_[0].shares_our_files()) options.symfs = targets_[0].root();
+    profile::Detail finest = profile::Detail::kFunctions;
+    bool code_events = false;
+    for (const Output& output : outputs_) {
+      exporter::prepare_load(output.format, options);
+      options.detail = finest = std::max(finest, options.detail);
+      options.code_events = code_events |= options.code_events;
+    }
+    return attribute::load(options);
+  }
+
+  // Returns false if an output failed. An idle or very short run is no failure.
+  bool write_outputs(const profile::Profile& profile) {
+    summarise(profile);
+    has_other_events_ = exporter::warn_of_other_events(profile, {});
+    bool succeeded = true;
+    for (const Output& output : outputs_) {
+      if (profile.samples.empty()) {
+        const bool exists = access(output.path.c_str(), F_OK) == 0;
+        print_warning(output.path + (exists ? " was left as it was" : " was not written"));
+        continue;
+      }
+      succeeded &= attempt([&] {
+        exporter::write_profile(profile, output.format, output.path, export_options_);
+        if (settings_.quiet) return;
+        print_note(fmt::format("wrote {}. {}", output.path,
+                               exporter::viewing_hint(output.format, output.path)));
+      });
+    }
+    return succeeded;
   }
 
   void summarise(const profile::Profile& profile) const {
@@ -185,15 +250,15 @@ class RecordCommand : public Command {
     profile::print_warnings(profile.diagnosis);
   }
 
-  record::Words command_;
-  std::optional<pid_t> pid_;
+  Strings command_;
+  Strings processes_;
   record::Settings settings_;
   std::vector<std::string> paths_;
   exporter::Options export_options_;
   size_t rows_ = 15;
 
   std::vector<Output> outputs_;
-  std::optional<record::Target> target_;
+  std::vector<record::Target> targets_;
   bool has_other_events_ = false;  // than the one in the outputs
 };
 

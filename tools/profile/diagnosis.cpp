@@ -29,6 +29,9 @@ std::string describe_counts(const Diagnosis& diagnosis) {
   for (const Reason& reason : diagnosis.skipped_reasons) {
     add_line(reason.samples, "skipped", reason.text);
   }
+  if (diagnosis.unsampled > 0) {
+    add_line(diagnosis.unsampled, "added", "for CPU time that no sample saw");
+  }
   if (diagnosis.unwound > 0) {
     text += fmt::format("{} unwound = {} whole + {} short\n", counted(diagnosis.unwound, "stack"),
                         with_commas(diagnosis.unwound_to_root),

@@ -26,9 +26,10 @@ struct Diagnosis {
   uint64_t attributed = 0;
   uint64_t unresolved = 0;
   uint64_t skipped = 0;
-  uint64_t late = 0;      // of the attributed: taken just before their code was announced
-  uint64_t doubtful = 0;  // of the attributed: the name may be that of the address's other owner
-  uint64_t lost = 0;      // dropped while recording, so never read
+  uint64_t late = 0;       // of the attributed: taken just before their code was announced
+  uint64_t doubtful = 0;   // of the attributed: the name may be that of the address's other owner
+  uint64_t lost = 0;       // dropped while recording, so never read
+  uint64_t unsampled = 0;  // never read: they stand in the profile for CPU time that no sample saw
   std::vector<Reason> doubtful_reasons;
   std::vector<Reason> unresolved_reasons;
   std::vector<Reason> skipped_reasons;

@@ -1,7 +1,20 @@
+# The agents' own parser, so that a mistake in their options is found before anything is started.
+jitagent_tool_library(agent_options
+  SOURCES ${PROJECT_SOURCE_DIR}/agent/common/messages.cpp
+          ${PROJECT_SOURCE_DIR}/agent/common/options.cpp
+  LIBRARIES fmt::fmt)
+target_include_directories(jitagent_agent_options PUBLIC ${PROJECT_SOURCE_DIR}/include
+                           PRIVATE ${PROJECT_SOURCE_DIR})
+jitagent_expose(jitagent_agent_options agent/common)
+target_compile_definitions(jitagent_agent_options PRIVATE JITAGENT_VERSION="${PROJECT_VERSION}")
+
 jitagent_tool_library(record
-  SOURCES agents.cpp attach.cpp child.cpp doctor.cpp environment.cpp jvm.cpp kernel.cpp perf.cpp
-          record.cpp target.cpp work_dir.cpp
-  LIBRARIES jitagent_base jitagent_jitdump)
+  SOURCES agent_fit.cpp agents.cpp attach.cpp attach_socket.cpp borrowed_dumps.cpp child.cpp
+          cpu_meter.cpp doctor.cpp dotnet.cpp environment.cpp find_jvm.cpp jvm.cpp keep.cpp
+          kernel.cpp launched.cpp perf.cpp recorder.cpp running.cpp session.cpp target.cpp
+          work_dir.cpp
+  LIBRARIES jitagent_agent_options jitagent_base jitagent_jitdump jitagent_profile
+            jitagent_runtimes jitagent_sampler jitagent_symbols)
 
 cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR}
            OUTPUT_VARIABLE libdir_from_bindir)

@@ -1,10 +1,10 @@
 #include "tools/record/agents.h"
 
 #include <fmt/core.h>
-#include <strings.h>
 
 #include "tools/base/error.h"
 #include "tools/base/files.h"
+#include "tools/runtimes/runtime.h"
 
 namespace jitagent::record {
 namespace {
@@ -23,29 +23,9 @@ std::string quoted_for_jvm(const std::string& word) {
   return quoted + '"';
 }
 
-// The runtime reads each of its settings under two prefixes.
-std::string dotnet_variable(const Environment& environment, const std::string& name) {
-  return environment.get("DOTNET_" + name).empty() ? "COMPlus_" + name : "DOTNET_" + name;
-}
-
-// From .NET 6 on, profilers that only listen can run beside the main one.
-void add_notification_profiler(Environment& environment, const std::string& agent) {
-  const std::string name = dotnet_path_variable(environment, "CORECLR_NOTIFICATION_PROFILERS");
-  const bool enabled = environment.get("CORECLR_ENABLE_NOTIFICATION_PROFILERS") == "1";
-  Strings profilers = enabled ? split(environment.get(name), ";") : Strings();
-  std::erase_if(profilers, [](const std::string& entry) { return entry.ends_with(kClrAgentId); });
-  profilers.push_back(fmt::format("{}={}", agent, kClrAgentId));
-  environment.set(name, join(profilers, ";") + ";");
-  environment.set("CORECLR_ENABLE_NOTIFICATION_PROFILERS", "1");
-}
-
-void use_builtin_dotnet_dump(Environment& environment, const std::string& dump_dir) {
-  if (!environment.get(dotnet_variable(environment, "PerfMapEnabled")).empty()) return;
-  environment.set("DOTNET_PerfMapEnabled", "2");
-  environment.set("DOTNET_PerfMapJitDumpPath", dump_dir);
-  // At the default granularity, .NET 10 closes its dump after two records (dotnet/runtime#120419).
-  environment.set("DOTNET_PerfMapStubGranularity", "2");
-}
+// JDK 8 ignores a variable that is longer, and the words after these.
+constexpr size_t kMaxVariableSize = 1023;
+constexpr size_t kMaxVariableWords = 64;
 
 }  // namespace
 
@@ -66,8 +46,59 @@ std::string require_agent(std::string_view file_name) {
       "Install jitagent whole, and keep its bin and lib directories side by side.");
 }
 
-std::string jvm_agent_options(Stacks stacks, const std::string& user_options) {
-  return join({stacks == Stacks::kUnwind ? "unwind=on" : "unwind=off", user_options}, ",");
+agent::Options parse_agent_options(const std::string& text) {
+  agent::ParsedOptions parsed = agent::parse_options(text);
+  if (!parsed.error.empty()) throw UsageError("in the agent's options: " + parsed.error);
+  return std::move(parsed.options);
+}
+
+void check_agent_options(Settings& settings) {
+  const agent::Options options = parse_agent_options(settings.agent_options);
+  if (options.stop || options.help || options.version) {
+    throw UsageError("stop, help and version are no options for a recording",
+                     "Leave them out of --agent-options, or give them to `jitagent attach PID`.");
+  }
+  if (options.format == OP_FORMAT_OPROFILE) {
+    throw UsageError("a recording cannot use dumps with format=oprofile",
+                     "Leave that out of --agent-options.");
+  }
+  const bool has_tables = parse_agent_options("unwind=on," + settings.agent_options).unwind;
+  if (has_tables) return;
+  if (settings.stacks == Stacks::kUnwind) {
+    throw UsageError("--stacks unwind needs the tables that unwind=off turns off",
+                     "Leave out one of the two.");
+  }
+  settings.stacks = Stacks::kFramePointers;
+}
+
+Stacks best_jvm_stacks() {
+#ifdef __x86_64__
+  return Stacks::kUnwind;
+#else
+  return Stacks::kFramePointers;
+#endif
+}
+
+std::optional<Stacks> best_stacks(const Strings& files) {
+  const std::vector<std::string_view> paths(files.begin(), files.end());
+  const runtimes::Runtime& runtime = runtimes::recognise(paths);
+  if (&runtime == &runtimes::generic()) return std::nullopt;
+  return runtime.best_stacks == runtimes::StackMode::kUnwind ? Stacks::kUnwind
+                                                             : Stacks::kFramePointers;
+}
+
+// Tables also supply the callers that frame pointers skip. A running JVM may have OPAGENT_FORMAT in
+// its environment.
+std::string jvm_agent_options(const std::string& user_options) {
+  const bool has_tables = best_jvm_stacks() == Stacks::kUnwind;
+  return join({has_tables ? "unwind=on" : "", "format=perf", user_options}, ",");
+}
+
+std::string agent_flag(const std::string& agent, const std::string& options) {
+  if (contains(agent, "=")) {
+    throw Error("a JVM cannot load " + agent, "Install jitagent at a path without '='.");
+  }
+  return quoted_for_jvm(fmt::format("-agentpath:{}={}", agent, options));
 }
 
 void prepare_libopagent(Environment& environment, const std::string& dump_dir) {
@@ -77,70 +108,25 @@ void prepare_libopagent(Environment& environment, const std::string& dump_dir) {
   environment.unset("JITDUMP_USE_ARCH_TIMESTAMP");
 }
 
-void prepare_jvms(Environment& environment, const std::string& agent, Stacks stacks,
-                  const std::string& user_options) {
-  if (contains(agent, "=")) {
-    throw Error("a JVM cannot load " + agent, "Install jitagent at a path without '='.");
+// Ours come first, so that the user's win.
+bool add_jvm_flags(Environment& environment, const std::string& flags) {
+  for (const char* name : {"JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS"}) {
+    const std::string value = join({flags, environment.get(name)}, " ");
+    if (value.size() <= kMaxVariableSize && split(value, " \t\r\n").size() <= kMaxVariableWords) {
+      environment.set(name, value);
+      return true;
+    }
   }
-  const Strings options = {
-      quoted_for_jvm(
-          fmt::format("-agentpath:{}={}", agent, jvm_agent_options(stacks, user_options))),
-      stacks == Stacks::kFramePointers ? "-XX:+PreserveFramePointer" : "",
-      environment.get("JAVA_TOOL_OPTIONS"),
-  };
-  environment.set("JAVA_TOOL_OPTIONS", join(options, " "));
+  return false;
 }
 
-bool has_other_dotnet_profiler(const Environment& environment) {
-  const auto is_other = [&](const char* name) {
-    const std::string id = environment.get(name);
-    return !id.empty() && strcasecmp(id.c_str(), kClrAgentId) != 0;
-  };
-  return is_other("CORECLR_PROFILER") || is_other("DOTNET_PROFILER");
-}
-
-std::string dotnet_obstacle(const Environment& environment) {
-  for (const char* setting : {"EnableDiagnostics", "EnableDiagnostics_Profiler"}) {
-    const std::string name = dotnet_variable(environment, setting);
-    if (environment.get(name) == "0") return name + "=0 keeps .NET from loading profilers";
+std::string_view find_archive_flag(std::string_view options) {
+  for (const std::string_view flag :
+       {"-XX:ArchiveClassesAtExit", "-XX:+AutoCreateSharedArchive", "-XX:+RecordDynamicDumpInfo",
+        "-Xshare:dump", "-XX:AOTCacheOutput", "-XX:AOTMode=record", "-XX:AOTMode=create"}) {
+    if (contains(options, flag)) return flag;
   }
-  return "";
-}
-
-std::string prepare_dotnet(Environment& environment, const std::string& agent,
-                           const std::string& dump_dir, const std::string& user_options) {
-  std::string obstacle = dotnet_obstacle(environment);
-  if (obstacle.empty() && agent.empty()) obstacle = fmt::format("{} is not installed", kClrAgent);
-  if (!obstacle.empty()) {
-    use_builtin_dotnet_dump(environment, dump_dir);
-    return obstacle;
-  }
-  if (has_other_dotnet_profiler(environment)) {
-    add_notification_profiler(environment, agent);
-  } else {
-    environment.set("CORECLR_ENABLE_PROFILING", "1");
-    environment.set("CORECLR_PROFILER", kClrAgentId);
-    environment.set(dotnet_path_variable(environment, "CORECLR_PROFILER_PATH"), agent);
-  }
-  if (!user_options.empty()) {
-    environment.set("JITAGENT_OPTIONS",
-                    join({environment.get("JITAGENT_OPTIONS"), user_options}, ","));
-  }
-  return "";
-}
-
-std::string dotnet_path_variable(const Environment& environment, const std::string& name) {
-#ifdef __aarch64__
-  if (!environment.get(name + "_ARM64").empty()) return name + "_ARM64";
-#endif
-  return environment.get(name + "_64").empty() ? name : name + "_64";
-}
-
-Environment without_java_options(Environment environment) {
-  for (const char* name : {"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"}) {
-    environment.unset(name);
-  }
-  return environment;
+  return {};
 }
 
 }  // namespace jitagent::record

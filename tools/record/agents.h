@@ -1,9 +1,10 @@
-// Finds the agents, and arranges for every runtime that a command starts to load one.
+// Finds the agents, checks their options, and arranges for a command's JVMs to load one.
 #pragma once
 
 #include <string>
 #include <string_view>
 
+#include "agent/common/options.h"
 #include "tools/record/environment.h"
 #include "tools/record/settings.h"
 
@@ -11,31 +12,34 @@ namespace jitagent::record {
 
 constexpr const char* kJvmAgent = "libjitagent.so";
 constexpr const char* kClrAgent = "libjitagent_clr.so";
-constexpr const char* kClrAgentId = "{7B1D5C52-3E0A-4F6B-9C47-A1D2E8F03B69}";
 
 // In the library directory that goes with this program's own; empty when it is not there.
 std::string find_agent(std::string_view file_name);
 // The same, but a missing one is an Error.
 std::string require_agent(std::string_view file_name);
 
-// The JVM agent's options for a way of getting stacks, with the user's last so that they win.
-std::string jvm_agent_options(Stacks stacks, const std::string& user_options);
+// Throws a UsageError for options that an agent would refuse.
+agent::Options parse_agent_options(const std::string& text);
+// Also refuses those that would leave a recording without names or stacks. Where the options rule
+// out unwinding and the user has not chosen, chooses frame pointers.
+void check_agent_options(Settings& settings);
 
-// Each adds to what the user has set, and changes nothing else.
+// What a JVM's stacks need on this architecture.
+Stacks best_jvm_stacks();
+// For the runtime that has this program or maps these files; nothing when none is recognised.
+std::optional<Stacks> best_stacks(const Strings& files);
+// The JVM agent's options for a recording, with the user's last so that they win.
+std::string jvm_agent_options(const std::string& user_options);
+// "-agentpath:AGENT=OPTIONS", quoted for a variable.
+std::string agent_flag(const std::string& agent, const std::string& options);
+
+// Both add to what the user has set, and change nothing else.
 void prepare_libopagent(Environment& environment, const std::string& dump_dir);
-void prepare_jvms(Environment& environment, const std::string& agent, Stacks stacks,
-                  const std::string& user_options);
-// Where our agent cannot be loaded, turns on the runtime's own dump instead and returns why.
-std::string prepare_dotnet(Environment& environment, const std::string& agent,
-                           const std::string& dump_dir, const std::string& user_options);
+// Returns false, and adds nothing, when JDK 8 would then ignore the user's own options.
+bool add_jvm_flags(Environment& environment, const std::string& flags);
 
-// Why .NET would not load our agent in this environment even if asked; empty when it would.
-std::string dotnet_obstacle(const Environment& environment);
-bool has_other_dotnet_profiler(const Environment& environment);
-// `name`, or its variant for this architecture where that is set and so takes precedence.
-std::string dotnet_path_variable(const Environment& environment, const std::string& name);
-
-// Keeps the user's agents and heap sizes away from the JDK's own tools.
-Environment without_java_options(Environment environment);
+// A JVM that writes a class-data archive does not start with an agent. Returns the flag in
+// `options` that asks for one, or nothing.
+std::string_view find_archive_flag(std::string_view options);
 
 }  // namespace jitagent::record

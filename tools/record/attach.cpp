@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 
@@ -10,7 +11,10 @@
 
 #include "tools/base/error.h"
 #include "tools/base/text.h"
+#include "tools/record/agent_fit.h"
 #include "tools/record/agents.h"
+#include "tools/record/attach_socket.h"
+#include "tools/record/child.h"
 #include "tools/record/jvm.h"
 
 namespace jitagent::record {
@@ -82,47 +86,9 @@ class StagedAgent {
   std::string directory_name_;
 };
 
-// A program beside the target's own is that user's to change, so only that user may run it.
-std::string attach_tool_for(const Target& target) {
-  std::string tool = find_program("jattach");
-  if (tool.empty() && target.shares_our_files() && target.user() == geteuid()) {
-    tool = find_program(directory_name(target.executable()) + "/jcmd");
-  }
-  if (tool.empty()) tool = find_attach_tool();
-  if (tool.empty()) {
-    throw Error("attaching needs jattach or a JDK's jcmd, and neither is on PATH",
-                "Install one, for instance with: sudo apt-get install jattach");
-  }
-  return tool;
-}
-
-Strings attach_command(const std::string& tool, pid_t pid, const std::string& agent,
-                       const std::string& options) {
-  if (base_name(tool) == "jattach") {
-    return {tool, std::to_string(pid), "load", agent, "true", options};
-  }
-  // Unquoted, jcmd would end a word at a blank or at '='.
-  Strings command = {tool, std::to_string(pid), "JVMTI.agent_load", '"' + agent + '"'};
-  if (!options.empty()) command.push_back('"' + options + '"');
-  return command;
-}
-
-// jcmd exits with 0 whatever the JVM answers, and JDK 8 puts the agent's result on a bare line.
-bool succeeded(const std::string& tool, const Outcome& outcome) {
-  return outcome.exit_status == 0 &&
-         (contains(outcome.output, "return code: 0") ||
-          (base_name(tool) == "jattach" && outcome.output.ends_with('0')));
-}
-
 std::string cure_for(const std::string& answer) {
-  if (answer.ends_with(kNoAnswer)) {
-    return "The JVM may still act on it; `jitagent doctor -p PID` shows the agent's state.";
-  }
   if (contains(answer, "EnableDynamicAgentLoading")) {
     return "Start the JVM with -XX:+EnableDynamicAgentLoading, or with -agentpath.";
-  }
-  if (contains(answer, "Unknown diagnostic command")) {
-    return "JDK 8 loads agents only through jattach: sudo apt-get install jattach";
   }
   if (contains(answer, "failed to map segment")) {
     return "The JVM's /tmp is noexec. Make the agent visible to it at the path where it is "
@@ -131,11 +97,29 @@ std::string cure_for(const std::string& answer) {
   return "The JVM's standard error may say more.";
 }
 
-// The agent reads its options without regard to blanks and letter case.
-bool has_agent_option(std::string options, const std::string& wanted) {
-  std::erase(options, ' ');
-  const Strings words = split(lower_case(options), ",");
-  return std::find(words.begin(), words.end(), wanted) != words.end();
+// Calls the agent with `options`, loading it first if need be. A target that is no JVM, or would
+// not take it well, is not signalled.
+void call_agent(const Target& target, const std::string& options) {
+  require_agent_can_start(target);
+  // The loader knows a library by its path even after the file has gone, so one copy serves always.
+  std::string agent = find_file(target.mapped_files(), kJvmAgent);
+  std::optional<StagedAgent> staged;
+  if (agent.empty()) {
+    agent = require_agent(kJvmAgent);
+    if (!can_reach(target, agent)) agent = staged.emplace(target).copy_from(agent);
+  }
+  const std::string refusal = send_load_request(target, agent, options);
+  if (refusal.empty()) return;
+  throw Error("cannot start the agent in " + target.label(), refusal + "\n" + cure_for(refusal));
+}
+
+// A JVM that an earlier recording started still has that recording's directory in JITDUMPDIR. The
+// agent makes a directory's last part itself.
+std::string with_usable_directory(const Target& target, const std::string& options) {
+  const std::string directory = target.environment().get("JITDUMPDIR");
+  const bool is_gone = directory.starts_with('/') && !contains(directory_name(directory), "%p") &&
+                       access((target.root() + directory_name(directory)).c_str(), F_OK) != 0;
+  return is_gone ? join({"dir=/tmp", options}, ",") : options;
 }
 
 }  // namespace
@@ -150,77 +134,69 @@ std::string agent_dump(const Target& target) {
   return "";
 }
 
-std::string current_dump(const Target& target) {
-  if (is_jvm(target)) return agent_dump(target);
-  const Strings dumps = find_dumps(target.mapped_files());
-  return dumps.empty() ? "" : dumps.front();
-}
-
-std::string find_attach_tool() {
-  const std::string java_home = Environment::current().get("JAVA_HOME");
-  for (const std::string& name : Strings{"jattach", "jcmd", java_home + "/bin/jcmd"}) {
-    if (std::string tool = find_program(name); !tool.empty()) return tool;
+// Only the target's user and root can open that directory. The wait is bounded, since the holder
+// may have been stopped.
+AttachTurn::AttachTurn(const Target& target)
+    : locked_(open(target.proc("fd").c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
+  constexpr double kPatienceSeconds = 30;
+  const double deadline = now_seconds() + kPatienceSeconds;
+  while (flock(locked_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
+         now_seconds() < deadline) {
+    usleep(10'000);
   }
-  return "";
 }
 
-void call_agent(const Target& target, const std::string& options, const SignalWatch& signals) {
+void require_agent_can_start(const Target& target) {
+  if (is_jvm(target) && find_file(target.mapped_files(), kJvmAgent).empty()) {
+    if (auto misfit = find_misfit(require_agent(kJvmAgent), target)) throw Error(*misfit);
+  }
   require_attachable(target);
-  const std::string tool = attach_tool_for(target);
-  // The loader knows a library by its path even after the file has gone, so one copy serves always.
-  std::string agent = find_file(target.mapped_files(), kJvmAgent);
-  std::optional<StagedAgent> staged;
-  if (agent.empty()) {
-    agent = require_agent(kJvmAgent);
-    if (!can_reach(target, agent)) agent = staged.emplace(target).copy_from(agent);
-  }
-  const Outcome outcome = run_tool(attach_command(tool, target.pid(), agent, options),
-                                   without_java_options(Environment::current()), signals);
-  if (succeeded(tool, outcome)) return;
-  Strings lines = split(outcome.output, "\n");
-  lines.resize(std::min<size_t>(lines.size(), 6));  // jcmd adds its stack trace
-  lines.push_back(cure_for(outcome.output));
-  throw Error(fmt::format("{} could not load the agent into {}", base_name(tool), target.label()),
-              join(lines, "\n"));
 }
 
-std::string start_agent(const Target& target, const std::string& options,
-                        const SignalWatch& signals) {
-  call_agent(target, options, signals);
+std::string start_agent(const Target& target, const std::string& options) {
+  call_agent(target, with_usable_directory(target, options));
   std::string dump = agent_dump(target);
   if (dump.empty()) {
-    throw Error(fmt::format("the agent in {} did not start recording", target.label()),
-                "The JVM's standard error says why; check the agent's options and its directory.");
+    throw Error(
+        fmt::format("the agent in {} is writing a dump with format=oprofile", target.label()),
+        fmt::format("Run `jitagent attach {} stop`, then try again.", target.pid()));
   }
   return dump;
 }
 
-std::string attach(pid_t pid, const std::string& options) {
-  const Target target(pid);
+void stop_agent(const Target& target) {
+  call_agent(target, "stop");
+  if (!agent_dump(target).empty()) {
+    throw Error(fmt::format("the agent in {} did not stop", target.label()), cure_for(""));
+  }
+}
+
+std::string attach(const Target& target, const std::string& options) {
+  const agent::Options parsed = parse_agent_options(options);
   await_jvm_startup(target);
   const SignalWatch signals;
+  const AttachTurn turn(target);
   const std::string& label = target.label();
-  const std::string dump = agent_dump(target);
-  if (has_agent_option(options, "stop")) {
+  if (parsed.stop) {
     if (is_jvm(target) && find_file(target.mapped_files(), kJvmAgent).empty()) {
       return fmt::format("The agent is not loaded in {}.", label);
     }
-    call_agent(target, options, signals);
-    if (!agent_dump(target).empty()) {
-      throw Error(fmt::format("the agent in {} did not stop", label), cure_for(""));
-    }
+    stop_agent(target);
     return fmt::format("The agent in {} has stopped.", label);
   }
-  if (!dump.empty()) {
+  if (const std::string dump = agent_dump(target); !dump.empty()) {
     return fmt::format("The agent in {} was writing {} already; nothing has changed.", label, dump);
   }
   // After these no dump is mapped.
-  for (const char* option : {"format=oprofile", "help", "version"}) {
-    if (!has_agent_option(options, option)) continue;
-    call_agent(target, options, signals);
+  const bool is_oprofile =
+      parsed.format == OP_FORMAT_DEFAULT
+          ? lower_case(target.environment().get("OPAGENT_FORMAT")) == "oprofile"
+          : parsed.format == OP_FORMAT_OPROFILE;
+  if (is_oprofile || parsed.only_asks) {
+    call_agent(target, options);
     return fmt::format("The agent is loaded in {}.", label);
   }
-  return fmt::format("The agent in {} is writing {}", label, start_agent(target, options, signals));
+  return fmt::format("The agent in {} is writing {}", label, start_agent(target, options));
 }
 
 }  // namespace jitagent::record

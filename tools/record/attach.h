@@ -1,9 +1,8 @@
-// Loads the agent into a running JVM, through jattach or the JDK's jcmd.
+// Loads the agent into a running JVM, and stops it.
 #pragma once
 
 #include <string>
 
-#include "tools/record/child.h"
 #include "tools/record/target.h"
 
 namespace jitagent::record {
@@ -11,22 +10,25 @@ namespace jitagent::record {
 // The dump that the JVM agent is writing, as the target names it; empty when it is not recording.
 std::string agent_dump(const Target& target);
 
-// For a JVM that is the same; for another runtime it is any dump that it has mapped.
-std::string current_dump(const Target& target);
+// Makes jitagents take turns with one JVM, so that none acts on what another is about to change.
+// Hold one around the calls below and the decisions that lead to them.
+class AttachTurn {
+ public:
+  explicit AttachTurn(const Target& target);
 
-// jattach, else jcmd; empty when there is neither.
-std::string find_attach_tool();
+ private:
+  FileDescriptor locked_;
+};
 
-// Calls the agent with `options`, loading it first if need be. Throws an Error, without a signal
-// having been sent, for a target that is no JVM or would not take it well; and when the JVM
-// refuses.
-void call_agent(const Target& target, const std::string& options, const SignalWatch& signals);
+// Throws the Error that start_agent would throw without having touched the target.
+void require_agent_can_start(const Target& target);
 
-// call_agent, and then agent_dump. It is an Error when the agent is not recording by then.
-std::string start_agent(const Target& target, const std::string& options,
-                        const SignalWatch& signals);
+// Returns agent_dump. Throws an Error when the agent is not recording afterwards.
+std::string start_agent(const Target& target, const std::string& options);
+// Throws an Error when the agent is still recording afterwards.
+void stop_agent(const Target& target);
 
 // What `jitagent attach` does. Returns a sentence on the agent's state afterwards.
-std::string attach(pid_t pid, const std::string& options);
+std::string attach(const Target& target, const std::string& options);
 
 }  // namespace jitagent::record

@@ -56,7 +56,7 @@ SignalWatch::SignalWatch() {
   // An inherited SIG_IGN would make the kernel discard our children's exit statuses.
   std::signal(SIGCHLD, SIG_DFL);
   sigemptyset(&watched_);
-  for (const int number : {SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGCHLD, SIGPIPE}) {
+  for (const int number : {SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGCHLD, SIGPIPE, SIGXFSZ}) {
     sigaddset(&watched_, number);
   }
   struct sigaction hangup {};
@@ -75,7 +75,7 @@ std::optional<SignalWatch::Signal> SignalWatch::next(std::optional<double> deadl
   const timespec timeout = timespec_of(deadline ? *deadline - now_seconds() : 3600);
   siginfo_t info{};
   const int number = sigtimedwait(&watched_, &info, &timeout);
-  if (number < 0 || number == SIGCHLD || number == SIGPIPE) return {};
+  if (number < 0 || number == SIGCHLD || number == SIGPIPE || number == SIGXFSZ) return {};
   // A hang-up goes to the session's leader alone, which may be us.
   return Signal{number, info.si_code == SI_KERNEL && number != SIGHUP};
 }
@@ -113,8 +113,7 @@ Child::Child(const Strings& command, const Environment& environment, const Signa
 }
 
 Child::~Child() {
-  if (has_ended()) return;
-  kill(pid_, SIGKILL);
+  send(SIGKILL);
   waitpid(pid_, nullptr, 0);
 }
 
@@ -133,9 +132,11 @@ bool Child::has_ended(double patience_seconds) {
   sigset_t child_signal;
   sigemptyset(&child_signal);
   sigaddset(&child_signal, SIGCHLD);
-  while (!wait_status_) {
-    if (int status = 0; waitpid(pid_, &status, WNOHANG) == pid_) {
-      wait_status_ = status;
+  while (!exit_status_) {
+    // It is reaped only in the destructor, so that /proc still tells its CPU time.
+    siginfo_t end{};
+    if (waitid(P_PID, pid_, &end, WEXITED | WNOHANG | WNOWAIT) == 0 && end.si_pid == pid_) {
+      exit_status_ = end.si_code == CLD_EXITED ? end.si_status : 128 + end.si_status;
     } else if (now_seconds() >= deadline) {
       return false;
     } else {
@@ -144,11 +145,6 @@ bool Child::has_ended(double patience_seconds) {
     }
   }
   return true;
-}
-
-int Child::exit_status() const {
-  const int status = wait_status_.value();
-  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
 Transcript::Transcript()
@@ -166,7 +162,8 @@ Outcome run_tool(const Strings& command, const Environment& environment,
   Child child(command, environment, signals,
               Child::Streams{no_input.get(), output.fd(), output.fd()});
   if (const int error = child.start()) throw Error::from_errno(error, "cannot run " + command[0]);
-  if (!child.has_ended(kPatienceSeconds)) return {-1, join({output.text(), kNoAnswer}, "\n")};
+  if (!child.has_ended(kPatienceSeconds))
+    return {-1, join({output.text(), "(no answer after 30 s)"}, "\n")};
   return {child.exit_status(), output.text()};
 }
 

@@ -22,7 +22,7 @@ struct Pipe {
 };
 
 // While it lives, signals that would end us wait in next() instead, so that there is time to stop
-// perf and the agent. Those never asked for are dropped.
+// sampling and the agent. Those never asked for are dropped.
 class SignalWatch {
  public:
   struct Signal {
@@ -45,7 +45,7 @@ class SignalWatch {
 };
 
 // A process that exists from construction, but executes its program only in start(). In between
-// perf can attach to it. One that still runs at destruction is killed.
+// sampling can be set up on it. One that still runs at destruction is killed.
 class Child {
  public:
   // For one of our tools. It gets a session of its own, so that Ctrl-C does not reach it.
@@ -69,11 +69,11 @@ class Child {
   // Waits at most that long.
   bool has_ended(double patience_seconds = 0);
   // As a shell gives it: 128 plus the number for a fatal signal. Only once it has ended.
-  int exit_status() const;
+  int exit_status() const { return exit_status_.value(); }
 
  private:
   pid_t pid_ = -1;
-  std::optional<int> wait_status_;
+  std::optional<int> exit_status_;
   FileDescriptor gate_;
   FileDescriptor exec_error_;
 };
@@ -94,9 +94,6 @@ struct Outcome {
   int exit_status;
   std::string output;  // standard output and error
 };
-
-// Ends the output of a tool that was given up on.
-constexpr const char* kNoAnswer = "(no answer after 30 s)";
 
 // Runs a tool with empty input. Throws an Error when it cannot be executed.
 Outcome run_tool(const Strings& command, const Environment& environment,

@@ -5,8 +5,12 @@
 
 #include "tools/base/error.h"
 #include "tools/base/text.h"
+#include "tools/record/agent_fit.h"
 #include "tools/record/agents.h"
 #include "tools/record/attach.h"
+#include "tools/record/borrowed_dumps.h"
+#include "tools/record/dotnet.h"
+#include "tools/record/find_jvm.h"
 #include "tools/record/jvm.h"
 #include "tools/record/perf.h"
 #include "tools/record/work_dir.h"
@@ -63,6 +67,7 @@ class Doctor {
   void check_kernel() {
     const Sampling sampling = probe_sampling();
     if (sampling.error_number != 0) throw explain_refusal(sampling);
+    if (work_) try_recorder(*make_recorder({}, signals_));
     note(Health::kGood,
          fmt::format("sampling is allowed, with the event {}{}", default_event(sampling),
                      sampling.cycles ? "" : " (no usable cycle counter)"));
@@ -80,20 +85,25 @@ class Doctor {
   }
 
   void check_perf(const std::string& name) {
+    if (name.empty() && find_program("perf").empty()) {
+      return note(Health::kGood, "there is no perf on PATH; `jitagent record` does not need it");
+    }
     const std::string program = require_perf(name);
     const Outcome version =
         run_tool({program, "version", "--build-options"}, environment_, signals_);
-    if (version.exit_status != 0) throw Error(program + " does not run", version.output);
+    // Ubuntu's perf is a script that needs a package for each kernel.
+    if (version.exit_status != 0) {
+      return note(name.empty() ? Health::kLimited : Health::kFault, program + " does not run",
+                  join({version.output, kHowToGetPerf}, "\n"));
+    }
     const Strings lines = split(version.output, "\n");
     const std::string identity = fmt::format("{} ({})", lines.empty() ? "perf" : lines[0], program);
-    if (!work_ || probe_sampling().error_number != 0) {
+    if (!work_) {
       return note(Health::kLimited, identity + " cannot be tried until the faults above are cured");
     }
     Settings settings;
     settings.perf = program;
-    Perf perf(settings, signals_);
-    perf.start(getpid(), Stacks::kFramePointers, work_->perf_data());
-    if (const std::optional<Error> failure = perf.stop()) throw Error(*failure);
+    try_recorder(*make_recorder(settings, signals_));
     note(Health::kGood, identity + " records");
 
     for (const std::string& line : lines) {
@@ -103,7 +113,7 @@ class Doctor {
              "Use `jitagent report`, which needs none, or install another perf.");
       } else if (contains(line, " zstd:")) {
         note(Health::kLimited,
-             "this perf was built without zstd, so --stacks unwind fills more disk",
+             "this perf was built without zstd, so its stack copies fill more disk",
              "Keep such recordings short, or install another perf.");
       }
     }
@@ -119,15 +129,8 @@ class Doctor {
                   "there is no java in JAVA_HOME or on PATH to try the agent with",
                   "For Java, install a JDK: sudo apt-get install default-jdk-headless");
     }
+    if (const std::optional<Error> misfit = find_misfit(agent, java)) throw Error(*misfit);
     if (work_) try_agent(java, agent);
-    if (const std::string tool = find_attach_tool(); base_name(tool) == "jattach") {
-      note(Health::kGood, tool + " attaches to running JVMs");
-    } else {
-      note(Health::kLimited,
-           tool.empty() ? "there is neither jattach nor jcmd to attach to running JVMs"
-                        : tool + " attaches to running JVMs, but not to JDK 8",
-           "Install jattach: sudo apt-get install jattach");
-    }
   }
 
   void check_dotnet() {
@@ -136,10 +139,11 @@ class Doctor {
       return note(Health::kLimited, obstacle,
                   "Unset it for source lines; until then `jitagent record` uses .NET's own dump.");
     }
+    const std::string profiler = profiler_variable(environment_, "PROFILER");
     if (has_other_dotnet_profiler(environment_)) {
       note(Health::kLimited, "another profiler is configured; `jitagent record` runs beside it",
-           fmt::format("If the agent was meant, set CORECLR_PROFILER='{}'", kClrAgentId));
-    } else if (!environment_.get("CORECLR_PROFILER").empty()) {
+           fmt::format("If the agent was meant, set {}='{}'", profiler, kClrAgentId));
+    } else if (!environment_.get(profiler).empty()) {
       check_dotnet_variables();
     }
     const std::string builtin = environment_.get("DOTNET_PerfMapEnabled");
@@ -155,19 +159,18 @@ class Doctor {
     note(Health::kGood, fmt::format("nothing keeps .NET from loading {}", agent));
   }
 
-  void check_process(pid_t pid) {
-    const Target target(pid);
-    const std::string dump = current_dump(target);
-    if (dump.empty()) {
-      require_attachable(target);
-      note(Health::kGood, target.label() + " can be attached to");
-    } else {
+  void check_process(const std::string& name) {
+    const Target target = find_target(name);
+    const std::string dump = agent_dump(target);
+    if (!dump.empty()) {
       note(Health::kGood, fmt::format("{} is writing {}", target.label(), dump));
-    }
-    if (is_jvm(target)) {
-      note(Health::kGood, keeps_frame_pointers(target)
-                              ? "it keeps frame pointers"
-                              : "it keeps no frame pointers, so its stacks need --stacks unwind");
+      require_usable_dump(
+          target, keeps_frame_pointers(target) ? Stacks::kFramePointers : best_jvm_stacks());
+    } else if (!is_jvm(target) && describes_its_code(target)) {
+      note(Health::kGood, target.label() + " writes a jitdump or a perf map");
+    } else {
+      require_agent_can_start(target);
+      note(Health::kGood, target.label() + " can be attached to");
     }
   }
 
@@ -178,11 +181,19 @@ class Doctor {
     findings_.push_back({topic_, health, std::move(text), std::move(cure)});
   }
 
+  void try_recorder(Recorder& recorder) {
+    sampler::Plan plan;
+    plan.pids = {getpid()};
+    plan.frequency_hz = 1;
+    recorder.start(plan, work_->perf_data());
+    if (const std::optional<Error> failure = recorder.stop()) throw Error(*failure);
+  }
+
   void try_agent(const std::string& java, const std::string& agent) {
     Environment environment = environment_;
     const std::string dumps = work_->make_dump_dir();
     prepare_libopagent(environment, dumps);
-    prepare_jvms(environment, agent, Stacks::kFramePointers, "");
+    add_jvm_flags(environment, agent_flag(agent, jvm_agent_options("")));
     const Outcome outcome = run_tool({java, "-version"}, environment, signals_);
     if (outcome.exit_status != 0 || list_directory(dumps).empty()) {
       throw Error(
@@ -203,11 +214,12 @@ class Doctor {
 
   // The user has set the agent up by hand.
   void check_dotnet_variables() {
-    if (environment_.get("CORECLR_ENABLE_PROFILING") != "1") {
-      note(Health::kLimited, "CORECLR_PROFILER names the agent, but profiling is off",
-           "Set CORECLR_ENABLE_PROFILING=1 when you run perf yourself.");
+    const std::string enabling = profiler_variable(environment_, "ENABLE_PROFILING");
+    if (environment_.get(enabling) != "1") {
+      note(Health::kLimited, "the agent is named as .NET's profiler, but profiling is off",
+           fmt::format("Set {}=1 when you run perf yourself.", enabling));
     }
-    const std::string variable = dotnet_path_variable(environment_, "CORECLR_PROFILER_PATH");
+    const std::string variable = profiler_variable(environment_, "PROFILER_PATH");
     const std::string path = environment_.get(variable);
     if (!path.starts_with('/') || access(path.c_str(), R_OK) != 0) {
       throw Error(fmt::format(".NET will silently load no agent from '{}'", path),
@@ -224,14 +236,14 @@ class Doctor {
 
 }  // namespace
 
-std::vector<Finding> examine(const std::string& perf, std::optional<pid_t> pid) {
+std::vector<Finding> examine(const std::string& perf, const std::string& process) {
   Doctor doctor;
   doctor.examine("dumps", [&] { doctor.check_dump_directory(); });
   doctor.examine("kernel", [&] { doctor.check_kernel(); });
   doctor.examine("perf", [&] { doctor.check_perf(perf); });
   doctor.examine("java", [&] { doctor.check_java(); });
   doctor.examine("dotnet", [&] { doctor.check_dotnet(); });
-  if (pid) doctor.examine("process", [&] { doctor.check_process(*pid); });
+  if (!process.empty()) doctor.examine("process", [&] { doctor.check_process(process); });
   return doctor.take_findings();
 }
 

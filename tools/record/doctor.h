@@ -1,10 +1,7 @@
 // Tries out everything that a recording needs.
 #pragma once
 
-#include <sys/types.h>
-
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,7 +20,8 @@ struct Finding {
   std::string cure;  // lines; may be empty
 };
 
-// With a pid, also says whether that process can be recorded, without touching it.
-std::vector<Finding> examine(const std::string& perf, std::optional<pid_t> pid);
+// Both names may be empty. With a process, also says whether that can be recorded, without touching
+// it.
+std::vector<Finding> examine(const std::string& perf, const std::string& process);
 
 }  // namespace jitagent::record

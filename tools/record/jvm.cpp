@@ -32,9 +32,8 @@ bool has_flag(const Target& target, std::string_view name) {
   const auto read_file = [&](const std::string& path) {
     return target.read((path.starts_with('/') ? "root" : "cwd/") + path);
   };
-  return is_flag_on(jvm_options_text(split(target.read("cmdline"), kNul),
-                                     Environment(split(target.read("environ"), kNul)), read_file),
-                    name);
+  return is_flag_on(
+      jvm_options_text(split(target.read("cmdline"), kNul), target.environment(), read_file), name);
 }
 
 // Then attaching needs no signal. Under -Xrs a JVM listens from the start.
@@ -44,19 +43,14 @@ bool is_listening(const Target& target) {
   return stat(socket.c_str(), &status) == 0 && S_ISSOCK(status.st_mode);
 }
 
-// A caught SIGQUIT is not enough: a program that only links libjvm.so may have its own use for it.
-bool takes_attach_signal(const Target& target) {
-  return mask_has_bit(target.status("SigCgt"), SIGQUIT - 1) &&
-         target.has_thread("Signal Dispatcher");
-}
-
-bool is_starting(const Target& target) {
-  if (!is_jvm(target)) return target.status("Name") == "java";
-  const auto counters = counters_of(target);
-  const auto started = counters.find("sun.rt.createVmEndTime");
-  if (started != counters.end()) return started->second == "0";
-  return (target.status("Name") == "java" || target.has_thread("VM Thread")) &&
-         !target.has_thread("Service Thread");
+// The kernel keeps 15 bytes of a name. Up to JDK 25 they are the first; then the middle is cut.
+bool has_jvm_thread(const Target& target, std::string_view name) {
+  const Strings names = target.thread_names();
+  const std::string cut_in_middle =
+      fmt::format("{}..{}", name.substr(0, 7), name.substr(name.size() - 6));
+  return std::any_of(names.begin(), names.end(), [&](const std::string& known) {
+    return known == name.substr(0, 15) || known == cut_in_middle;
+  });
 }
 
 }  // namespace
@@ -114,9 +108,40 @@ bool keeps_frame_pointers(const Target& target) {
   return has_flag(target, "PreserveFramePointer");
 }
 
+// A caught SIGQUIT is not enough: a program that only links libjvm.so may have its own use for it.
+bool takes_attach_signal(const Target& target) {
+  return mask_has_bit(target.status("SigCgt"), SIGQUIT - 1) &&
+         has_jvm_thread(target, "Signal Dispatcher");
+}
+
+bool is_starting(const Target& target) {
+  if (!is_jvm(target)) return target.status("Name") == "java";
+  const auto counters = counters_of(target);
+  const auto started = counters.find("sun.rt.createVmEndTime");
+  if (started != counters.end()) return started->second == "0";
+  return (target.status("Name") == "java" || has_jvm_thread(target, "VM Thread")) &&
+         !has_jvm_thread(target, "Service Thread");
+}
+
+std::string java_command(const Target& target) {
+  std::string command = counters_of(target)["sun.rt.javaCommand"];
+  if (!command.empty()) return command;
+  // Without counters: from the first word on that is neither an option nor an option's value.
+  const Strings words = split(target.read("cmdline"), kNul);
+  for (size_t i = 1; i < words.size(); ++i) {
+    const std::string& last = words[i - 1];
+    const bool is_value = last == "-cp" || last == "-classpath" || last == "-p" ||
+                          last.ends_with("-path") || last.starts_with("--add-");
+    if (words[i].find_first_of("-@") != 0 && (!is_value || contains(last, "="))) {
+      return join({words.begin() + static_cast<ptrdiff_t>(i), words.end()}, " ");
+    }
+  }
+  return join(words, " ");
+}
+
 void await_jvm_startup(const Target& target) {
   const double deadline = now_seconds() + kStartupPatienceSeconds;
-  while (is_starting(target) && now_seconds() < deadline) usleep(50'000);
+  while (is_starting(target) && now_seconds() < deadline) usleep(20'000);
 }
 
 void require_attachable(const Target& target) {
@@ -125,17 +150,19 @@ void require_attachable(const Target& target) {
   if (!target.is_alive()) throw Error(label + " has ended");
   if (!is_jvm(target)) {
     throw Error(label + " is not a JVM",
-                fmt::format("{} start it with: jitagent record -- COMMAND",
-                            find_file(files, "libcoreclr.so").empty()
-                                ? "List the JVMs with: pgrep -a java\nTo profile another program,"
-                                : "The .NET agent cannot attach, so"));
+                find_file(files, "libcoreclr.so").empty()
+                    ? "List the JVMs with: pgrep -a java\nAnother runtime can be recorded while it "
+                      "writes a jitdump or a perf map, and any program with: jitagent record -- "
+                      "COMMAND"
+                    : "The .NET agent cannot attach, so start it with: jitagent record -- COMMAND");
   }
-  const std::string restart =
-      fmt::format("Start it with -agentpath:{} instead; `jitagent record -p` then needs no attach.",
-                  require_agent(kJvmAgent));
+  const std::string restart = fmt::format(
+      "Start it with -agentpath:{}=unwind=on instead; `jitagent record -p` then needs no attach.",
+      require_agent(kJvmAgent));
   if (std::any_of(files.begin(), files.end(),
                   [](auto& path) { return contains(path, "/libj9"); })) {
-    throw Error(label + " is OpenJ9, and jitagent attaches only to HotSpot", restart);
+    throw Error(label + " is OpenJ9, and jitagent attaches only to HotSpot",
+                fmt::format("Start it with -agentpath:{} instead.", require_agent(kJvmAgent)));
   }
   if (target.status("State").find_first_of("Tt") == 0) {
     throw Error(label + " is stopped", fmt::format("Let it go on: kill -CONT {}", target.pid()));

@@ -17,7 +17,12 @@ namespace jitagent::record {
 void await_jvm_startup(const Target& target);
 
 bool is_jvm(const Target& target);
+bool is_starting(const Target& target);
 bool keeps_frame_pointers(const Target& target);
+// Its main class or jar, and the arguments to that.
+std::string java_command(const Target& target);
+// Whether SIGQUIT reaches the JVM's own handler.
+bool takes_attach_signal(const Target& target);
 
 // Attaching sends SIGQUIT, which kills most processes and makes an unwilling JVM print its threads.
 // Throws an Error unless the target is a JVM that will take it well.

@@ -4,12 +4,12 @@
 #include <linux/capability.h>
 #include <linux/perf_event.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 
 #include <cerrno>
 
 #include "tools/base/files.h"
 #include "tools/base/proc.h"
+#include "tools/sampler/event.h"
 
 namespace jitagent::record {
 namespace {
@@ -26,11 +26,10 @@ FileDescriptor open_event(uint32_t type, uint64_t config, bool kernel_code) {
   attr.sample_period = 1'000'000'000;
   attr.exclude_kernel = kernel_code ? 0 : 1;
   attr.exclude_hv = 1;
-  return FileDescriptor(
-      static_cast<int>(syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC)));
+  return sampler::open_event(attr, 0, -1);
 }
 
-// With two kinds of core, perf would split "cycles" into two events.
+// With two kinds of core, "cycles" is two events.
 bool has_mixed_cores() {
   const std::string devices = "/sys/bus/event_source/devices/";
   int kinds = 0;
@@ -44,7 +43,7 @@ bool has_mixed_cores() {
 bool cycles_count() {
   const FileDescriptor event = open_event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, false);
   uint64_t count = 0;
-  return event && !has_mixed_cores() && read(event.get(), &count, sizeof count) > 0 && count > 0;
+  return event && read(event.get(), &count, sizeof count) > 0 && count > 0;
 }
 
 }  // namespace
@@ -53,7 +52,10 @@ Sampling probe_sampling() {
   const FileDescriptor user = open_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, false);
   if (!user) return {.error_number = errno};
   const FileDescriptor kernel = open_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, true);
-  return {.kernel_code = static_cast<bool>(kernel), .cycles = cycles_count()};
+  const bool mixed = has_mixed_cores();
+  return {.kernel_code = static_cast<bool>(kernel),
+          .cycles = !mixed && cycles_count(),
+          .mixed_cores = mixed};
 }
 
 std::string default_event(const Sampling& sampling) {
@@ -69,7 +71,7 @@ Error explain_refusal(int error_number, std::optional<int64_t> paranoid, bool un
   }
   if (*paranoid > 2) {
     return Error(
-        fmt::format("the kernel forbids perf: kernel.perf_event_paranoid is {}", *paranoid),
+        fmt::format("the kernel forbids sampling: kernel.perf_event_paranoid is {}", *paranoid),
         fmt::format("Allow it: sudo sysctl kernel.perf_event_paranoid=2\n"
                     "Keep that after a reboot: echo kernel.perf_event_paranoid=2 | "
                     "sudo tee /etc/sysctl.d/60-perf.conf\n{}",

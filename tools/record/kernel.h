@@ -1,4 +1,4 @@
-// What the kernel lets perf do for this user.
+// What the kernel lets this user sample.
 #pragma once
 
 #include <cstdint>
@@ -14,10 +14,11 @@ struct Sampling {
   int error_number = 0;  // why not even user code can be sampled
   bool kernel_code = false;
   bool cycles = false;  // one hardware counter that counts on every core
+  bool mixed_cores = false;
 };
 Sampling probe_sampling();
 
-// The event to give to perf.
+// What to sample when the user does not say.
 std::string default_event(const Sampling& sampling);
 
 // Why perf_event_open failed, and what to change.

@@ -1,20 +1,13 @@
 #include "tools/record/perf.h"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
-#include <sys/xattr.h>
 
 #include <algorithm>
 #include <cerrno>
 
-#include "tools/base/proc.h"
-
 namespace jitagent::record {
 namespace {
 
-// Off the round numbers, so that samples do not keep step with the program's timers.
-constexpr uint32_t kFramePointerFrequency = 999;
-constexpr uint32_t kUnwindFrequency = 199;  // each sample carries 32 KiB of stack
 constexpr uint64_t kUnwindBufferBytes = uint64_t{4} << 20;
 
 bool has_option(const Strings& arguments, std::string_view letter, std::string_view name) {
@@ -23,33 +16,27 @@ bool has_option(const Strings& arguments, std::string_view letter, std::string_v
   });
 }
 
-// Such a perf may do what the kernel refuses us.
-bool is_privileged(const std::string& program) {
-  struct stat status {};
-  return getxattr(program.c_str(), "security.capability", nullptr, 0) > 0 ||
-         (stat(program.c_str(), &status) == 0 && (status.st_mode & S_ISUID) != 0);
-}
-
 }  // namespace
 
-Strings perf_record_arguments(const Settings& settings, const Sampling& sampling, Stacks stacks,
-                              pid_t pid) {
+Strings perf_record_arguments(const Settings& settings, const Sampling& sampling,
+                              const sampler::Plan& plan) {
   const Strings& extra = settings.perf_arguments;
-  const bool unwind = stacks == Stacks::kUnwind;
+  const bool unwind = plan.for_unwinding;
   Strings arguments = {
       "--clockid=monotonic",  // the dumps' clock
       "--no-buildid-cache",   // no copies of binaries in ~/.debug
       "--no-bpf-event",       // watching for those delays perf's exit by a second
       "--proc-map-timeout=10000",
   };
-  if (!has_option(extra, "-a", "--all-cpus")) arguments.push_back(fmt::format("--pid={}", pid));
+  Strings pids;
+  for (const pid_t pid : plan.pids) pids.push_back(std::to_string(pid));
+  if (!has_option(extra, "-a", "--all-cpus")) arguments.push_back("--pid=" + join(pids, ","));
   if (!settings.event.empty() || !has_option(extra, "-e", "--event")) {
     arguments.push_back("--event=" +
                         (settings.event.empty() ? default_event(sampling) : settings.event));
   }
   if (settings.frequency || !has_option(extra, "-c", "--count")) {
-    const uint32_t usual = unwind ? kUnwindFrequency : kFramePointerFrequency;
-    arguments.push_back(fmt::format("--freq={}", settings.frequency.value_or(usual)));
+    arguments.push_back(fmt::format("--freq={}", plan.frequency_hz));
   }
   arguments.emplace_back(unwind ? "--call-graph=dwarf,32768" : "--call-graph=fp");
   // Recent kernels refuse a request for their own frames even on an event that excludes them.
@@ -76,32 +63,19 @@ bool drop_refused_argument(Strings& arguments, std::string_view complaint) {
 }
 
 std::string require_perf(const std::string& name) {
-  std::string program = find_program(name);
+  std::string program = find_program(name.empty() ? "perf" : name);
   if (!program.empty()) return program;
-  throw Error(fmt::format("cannot find the program '{}'", name),
-              "Install perf, or name it with --perf.\n"
-              "Debian: sudo apt-get install linux-perf\n"
-              "Ubuntu: sudo apt-get install linux-tools-$(uname -r)\n"
-              "Fedora: sudo dnf install perf");
+  throw Error(fmt::format("cannot find the program '{}'", name.empty() ? "perf" : name),
+              kHowToGetPerf);
 }
 
-Perf::Perf(Settings settings, const SignalWatch& signals)
-    : settings_(std::move(settings)), signals_(signals), program_(require_perf(settings_.perf)) {
+Perf::Perf(Settings settings, const Sampling& sampling, const SignalWatch& signals)
+    : settings_(std::move(settings)),
+      sampling_(sampling),
+      signals_(signals),
+      program_(require_perf(settings_.perf)) {
   if (has_option(settings_.perf_arguments, "-o", "--output")) {
     throw UsageError("perf's output file cannot be chosen", "Use --keep to get perf.data.");
-  }
-  sampling_ = probe_sampling();
-  if (is_privileged(program_)) {
-    sampling_.kernel_code = true;
-  } else if (sampling_.error_number != 0) {
-    throw explain_refusal(sampling_);
-  }
-  const auto limit = kernel_setting("perf_event_max_sample_rate");
-  if (settings_.frequency && limit && *settings_.frequency > *limit) {
-    print_warning(fmt::format("the kernel allows only {} samples a second", *limit),
-                  fmt::format("For more: sudo sysctl kernel.perf_event_max_sample_rate={}",
-                              *settings_.frequency));
-    settings_.frequency = *limit;
   }
 }
 
@@ -110,14 +84,22 @@ Perf::~Perf() {
   if (child_) child_->has_ended(5);
 }
 
-void Perf::start(pid_t pid, Stacks stacks, const std::string& output) {
-  Strings command = perf_record_arguments(settings_, sampling_, stacks, pid);
-  command.insert(command.begin(), {program_, "record", "--output=" + output});
-  while (!try_start(command)) {
-    const std::string complaint = messages_->text();
-    if (drop_refused_argument(command, complaint)) continue;
-    throw Error("perf could not start recording", complaint.substr(0, complaint.find(" Usage:")));
+// perf may be allowed more than we are. Its file does not tell: on Ubuntu that is a script, and
+// the capabilities are on another. So it is asked for the kernel's code first in any case.
+void Perf::start(sampler::Plan plan, const std::string& output) {
+  Sampling sampling = sampling_;
+  for (const bool kernel_code : {true, false}) {
+    sampling.kernel_code = kernel_code;
+    Strings command = perf_record_arguments(settings_, sampling, plan);
+    command.insert(command.begin(), {program_, "record", "--output=" + output});
+    do {
+      if (try_start(command)) return;
+    } while (drop_refused_argument(command, messages_->text()));
+    if (sampling_.kernel_code) break;
   }
+  if (sampling_.error_number != 0) throw explain_refusal(sampling_);
+  const std::string complaint = messages_->text();
+  throw Error("perf could not start recording", complaint.substr(0, complaint.find(" Usage:")));
 }
 
 // Beside its target, perf runs a command of its own once its events are on, and records until that
@@ -146,13 +128,16 @@ std::optional<Error> Perf::stop() {
   lifeline_ = FileDescriptor();
   // A perf before 5.8 can sleep through the end of its command.
   while (!child_->has_ended(1)) child_->send(SIGCHLD);
-  if (settings_.verbose) {
-    for (const std::string& line : split(messages_->text(), "\n")) print_note("perf: " + line);
-  }
   // When the target goes first, perf terminates cat, finishes the file, and passes that signal on.
   const int status = child_->exit_status();
-  if (status == 0 || status == 128 + SIGTERM) return {};
-  return Error(fmt::format("perf failed with status {}, so the recording may be short", status),
+  if (status == 0 || status == 128 + SIGTERM) {
+    for (const std::string& line : split(messages_->text(), "\n")) {
+      const bool is_progress = line.starts_with("[ perf record:");
+      if (settings_.verbose || !is_progress) print_note("perf: " + line);
+    }
+    return {};
+  }
+  return Error(fmt::format("perf failed with status {}, so the profile may be short", status),
                messages_->text());
 }
 

@@ -1,4 +1,4 @@
-// Runs `perf record` on a process that exists already.
+// Runs `perf record` on processes that exist already.
 #pragma once
 
 #include <optional>
@@ -6,43 +6,46 @@
 
 #include "tools/record/child.h"
 #include "tools/record/kernel.h"
-#include "tools/record/settings.h"
+#include "tools/record/recorder.h"
 
 namespace jitagent::record {
 
-// The path of the program of that name, or an Error that says how to install perf.
+constexpr const char* kHowToGetPerf =
+    "Install perf, or name it with --perf.\n"
+    "Debian: sudo apt-get install linux-perf\n"
+    "Ubuntu: sudo apt-get install linux-tools-$(uname -r)\n"
+    "Fedora: sudo dnf install perf";
+
+// The path of the program of that name, or of perf for none. An Error says how to install it.
 std::string require_perf(const std::string& name);
 
-class Perf {
+class Perf : public Recorder {
  public:
-  // Throws an Error when perf is missing or the kernel is going to refuse it.
-  Perf(Settings settings, const SignalWatch& signals);
+  // Throws an Error when perf is missing.
+  Perf(Settings settings, const Sampling& sampling, const SignalWatch& signals);
   Perf(const Perf&) = delete;
   Perf& operator=(const Perf&) = delete;
-  ~Perf();
+  ~Perf() override;
 
-  // Returns once samples are being taken of the process and of whatever it starts from now on.
-  void start(pid_t pid, Stacks stacks, const std::string& output);
-  // perf ends by itself when the process does.
-  bool has_ended() { return child_->has_ended(); }
-  // Returns once the file is complete, with perf's complaint if it failed on the way.
-  std::optional<Error> stop();
+  void start(sampler::Plan plan, const std::string& output) override;
+  bool has_ended() override { return child_->has_ended(); }
+  std::optional<Error> stop() override;
 
  private:
   bool try_start(Strings command);
 
   Settings settings_;
+  Sampling sampling_;
   const SignalWatch& signals_;
   std::string program_;
-  Sampling sampling_;
   std::optional<Transcript> messages_;
   std::optional<Child> child_;
   FileDescriptor lifeline_;
 };
 
 // The arguments of `perf record`, each option with its value in one word.
-Strings perf_record_arguments(const Settings& settings, const Sampling& sampling, Stacks stacks,
-                              pid_t pid);
+Strings perf_record_arguments(const Settings& settings, const Sampling& sampling,
+                              const sampler::Plan& plan);
 
 // Removes the argument that perf complains of, if we can do without it. Returns whether it did.
 bool drop_refused_argument(Strings& arguments, std::string_view complaint);

@@ -42,9 +42,9 @@ bool Target::is_alive() const {
   return !state.empty() && state[0] != 'Z' && state[0] != 'X';
 }
 
-uid_t Target::user() const {
-  const Strings ids = split(status("Uid"), "\t");  // real, effective, ...
-  return static_cast<uid_t>(ids.size() > 1 ? leading_number(ids[1]).value_or(-1) : -1);
+uint32_t Target::effective_id(std::string_view field) const {
+  const Strings ids = split(status(field), "\t");  // real, effective, ...
+  return static_cast<uint32_t>(ids.size() > 1 ? leading_number(ids[1]).value_or(-1) : -1);
 }
 
 std::string Target::own_pid() const {
@@ -56,24 +56,33 @@ std::string Target::read(const std::string& name) const {
   return read_text_file(proc(name)).value_or("");
 }
 
-bool Target::has_thread(std::string_view name) const {
-  constexpr size_t kMaxCommLength = 15;
-  const std::string comm = fmt::format("{}\n", name.substr(0, kMaxCommLength));
-  const Strings threads = list_directory(proc("task"));
-  return std::any_of(threads.begin(), threads.end(), [&](const std::string& tid) {
-    return read(fmt::format("task/{}/comm", tid)) == comm;
-  });
+Environment Target::environment() const {
+  return Environment(split(read("environ"), std::string_view("\0", 1)));
+}
+
+Strings Target::thread_names() const {
+  Strings names;
+  for (const std::string& tid : list_directory(proc("task"))) {
+    const std::string line = read(fmt::format("task/{}/comm", tid));
+    names.push_back(line.substr(0, line.rfind('\n')));
+  }
+  return names;
+}
+
+std::vector<MapsEntry> Target::mappings() const {
+  std::vector<MapsEntry> entries = parse_maps(read("maps"));
+  std::erase_if(entries, [](const MapsEntry& entry) { return !entry.path.starts_with('/'); });
+  // The kernel prints a chroot's files as we would reach them.
+  const std::string chroot = link_target(proc("root"));
+  for (MapsEntry& entry : entries) {
+    if (chroot != "/" && entry.path.starts_with(chroot + "/")) entry.path.erase(0, chroot.size());
+  }
+  return entries;
 }
 
 Strings Target::mapped_files() const {
-  // The kernel prints a chroot's files as we would reach them.
-  const std::string chroot = link_target(proc("root"));
   std::set<std::string> paths;
-  for (const MapsEntry& entry : parse_maps(read("maps"))) {
-    if (!entry.path.starts_with('/')) continue;
-    const bool is_inside = chroot != "/" && entry.path.starts_with(chroot + "/");
-    paths.insert(entry.path.substr(is_inside ? chroot.size() : 0));
-  }
+  for (const MapsEntry& entry : mappings()) paths.insert(entry.path);
   return {paths.begin(), paths.end()};
 }
 
@@ -93,6 +102,27 @@ FileDescriptor Target::open(const std::string& path, int flags) const {
   return current;
 }
 
+FileDescriptor Target::open_regular(const std::string& path) const {
+  const FileDescriptor place = open(path, O_PATH);
+  struct stat status {};
+  const bool is_regular = place && fstat(place.get(), &status) == 0 && S_ISREG(status.st_mode);
+  return is_regular ? open_regular_file(proc_path(place)) : FileDescriptor();
+}
+
+FileDescriptor Target::open_mapped(const std::string& path) const {
+  for (const MapsEntry& entry : mappings()) {
+    if (entry.path != path) continue;
+    // Only root may follow these links.
+    if (FileDescriptor file = open_regular_file(proc("map_files/" + entry.range()))) return file;
+    if (!entry.is_deleted) return open_regular(path);
+    for (const std::string& link : held_files(pid_, path)) {
+      if (FileDescriptor file = open_regular_file(link)) return file;
+    }
+    break;
+  }
+  return FileDescriptor();
+}
+
 std::string find_file(const Strings& paths, std::string_view file_name) {
   const auto found = std::find_if(paths.begin(), paths.end(), [&](const std::string& path) {
     return base_name(path) == file_name;
@@ -106,6 +136,11 @@ Strings find_dumps(const Strings& paths) {
     if (pid_of_dump(path)) dumps.push_back(path);
   }
   return dumps;
+}
+
+bool describes_its_code(const Target& target) {
+  return !find_dumps(target.mapped_files()).empty() ||
+         target.open_regular(fmt::format("/tmp/perf-{}.map", target.own_pid()));
 }
 
 }  // namespace jitagent::record

@@ -8,6 +8,7 @@
 
 #include "tools/base/files.h"
 #include "tools/base/proc.h"
+#include "tools/record/environment.h"
 
 namespace jitagent::record {
 
@@ -22,7 +23,8 @@ class Target {
   // "process 812 (java)"
   const std::string& label() const { return label_; }
   bool is_alive() const;
-  uid_t user() const;
+  uid_t user() const { return effective_id("Uid"); }
+  gid_t group() const { return effective_id("Gid"); }
   // Its pid in its own namespace.
   std::string own_pid() const;
 
@@ -31,9 +33,12 @@ class Target {
   // That file's text; empty once the process has gone.
   std::string read(const std::string& name) const;
   std::string status(std::string_view field) const { return status_field(read("status"), field); }
-  std::string executable() const { return link_target(proc("exe")); }
-  bool has_thread(std::string_view name) const;
-  // Each once, deleted ones too.
+  // As it was started with.
+  Environment environment() const;
+  Strings thread_names() const;
+  // Those of files, deleted ones too.
+  std::vector<MapsEntry> mappings() const;
+  // Their paths, each once.
   Strings mapped_files() const;
 
   bool shares_our_files() const { return shares_our_files_; }
@@ -41,8 +46,13 @@ class Target {
   std::string root() const;
   // Follows no links, so that the process cannot lead us out of its root. Empty on failure.
   FileDescriptor open(const std::string& path, int flags) const;
+  FileDescriptor open_regular(const std::string& path) const;
+  // The very file that it has mapped from `path`, even if that has been deleted or replaced.
+  FileDescriptor open_mapped(const std::string& path) const;
 
  private:
+  uint32_t effective_id(std::string_view field) const;
+
   pid_t pid_;
   FileDescriptor proc_;
   FileDescriptor root_;
@@ -52,7 +62,9 @@ class Target {
 
 // The first path whose last part is `file_name`, or an empty one.
 std::string find_file(const Strings& paths, std::string_view file_name);
-// Those named jit-PID.dump.
+// Those named as dumps are.
 Strings find_dumps(const Strings& paths);
+// Whether it has a dump or a perf map.
+bool describes_its_code(const Target& target);
 
 }  // namespace jitagent::record

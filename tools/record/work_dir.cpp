@@ -37,8 +37,9 @@ std::optional<Error> try_dump_parent(const std::string& parent) {
   }
   void* mapping = mmap(nullptr, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, file.get(), 0);
   if (mapping == MAP_FAILED) {
-    return Error("perf cannot notice dumps in " + parent + ", which forbids executable mappings",
-                 "Set JITDUMPDIR to a directory on a file system mounted without noexec.");
+    return Error(
+        "a recording cannot notice dumps in " + parent + ", which forbids executable mappings",
+        "Set JITDUMPDIR to a directory on a file system mounted without noexec.");
   }
   munmap(mapping, 1);
   return {};
@@ -78,7 +79,7 @@ WorkDir::~WorkDir() {
 }
 
 std::string WorkDir::where_kept() const {
-  return fmt::format("the recording is kept; read it with: jitagent report -i {}", perf_data());
+  return fmt::format("the recording is kept; read it with: jitagent report -i {}", path_);
 }
 
 void WorkDir::announce_if_interrupted() const {
@@ -96,6 +97,18 @@ std::string WorkDir::make_dump_dir() const {
     chmod(dumps.c_str(), 01777);
   }
   return dumps;
+}
+
+// One process can have several dumps of one name, and containers have equal pids.
+std::string WorkDir::place_for_dump(const std::string& original) const {
+  const std::string parent(base_name(directory_name(original)));
+  std::string directory = parent.starts_with("jitted-") ? path_ + "/" + parent : path_;
+  for (int attempt = 2;; ++attempt) {
+    std::string place = fmt::format("{}/{}", directory, base_name(original));
+    mkdir(directory.c_str(), 0700);
+    if (struct stat status{}; lstat(place.c_str(), &status) != 0) return place;
+    directory = fmt::format("{}/{}", path_, attempt);
+  }
 }
 
 }  // namespace jitagent::record

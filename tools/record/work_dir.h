@@ -23,6 +23,8 @@ class WorkDir {
   std::string perf_data() const { return path_ + "/perf.data"; }
   // Makes the directory that profiled programs write to.
   std::string make_dump_dir() const;
+  // A free path for a copy of that dump, where the loader will look for it.
+  std::string place_for_dump(const std::string& original) const;
 
   void keep() { kept_ = true; }
   // Tells the user how to get at a kept recording.

@@ -5,7 +5,7 @@ namespace jitagent::runtimes {
 namespace {
 
 // A single-file application has the runtime linked in, but maps its code like any other.
-constexpr const char* kDotnetFiles[] = {"libcoreclr.so", "libjitagent_clr.so",
+constexpr const char* kDotnetFiles[] = {"dotnet", "libcoreclr.so", "libjitagent_clr.so",
                                         "memfd:doublemapper"};
 constexpr const char* kDotnetStubs[] = {"stub<*"};
 constexpr const char* kDotnetGcThreads[] = {".NET BGC", ".NET Server GC"};

@@ -15,14 +15,6 @@
 namespace jitagent::symbols {
 namespace {
 
-FileDescriptor copy_own_vdso() {
-  const auto* header = reinterpret_cast<const ElfW(Ehdr)*>(getauxval(AT_SYSINFO_EHDR));
-  if (header == nullptr) return FileDescriptor();
-  const auto size = static_cast<ssize_t>(header->e_shoff + header->e_shnum * header->e_shentsize);
-  FileDescriptor fd(memfd_create("vdso", MFD_CLOEXEC));
-  return fd && write(fd.get(), header, size) == size ? std::move(fd) : FileDescriptor();
-}
-
 // Overlay file systems put a layer's number in the upper bits.
 bool has_inode(const FileDescriptor& fd, uint64_t inode) {
   struct stat status {};
@@ -95,15 +87,17 @@ std::unique_ptr<ElfFile> NativeImage::find_file() {
   const auto try_path = [&](const std::string& path, bool trusted = false) {
     if (!file) file = open_if_same(open_regular_file(path), trusted);
   };
+  if (!options_.symfs.empty()) {
+    try_path(options_.symfs + (vdso ? "/" : "") + identity_.path, /*trusted=*/true);
+  }
   if (!vdso) {
-    if (!options_.symfs.empty()) try_path(options_.symfs + identity_.path, /*trusted=*/true);
     try_path(identity_.path);
     try_path(fmt::format("/proc/{}/root{}", identity_.pid, identity_.path));
     // A process that still runs holds the file, even if that was deleted or replaced.
     if (!file) {
       for (const std::string& path : held_files(identity_.pid, identity_.path)) try_path(path);
     }
-  } else if (options_.same_kernel || !identity_.build_id.empty()) {
+  } else if (!file && (options_.same_kernel || !identity_.build_id.empty())) {
     file = open_if_same(copy_own_vdso(), /*trusted=*/true);
   }
   if (!identity_.build_id.empty()) {
@@ -142,6 +136,14 @@ bool was_written_between(const std::string& path, uint64_t from_unix_ns, uint64_
   struct stat status {};
   return stat(path.c_str(), &status) == 0 && to_ns(status.st_mtim) > from_unix_ns &&
          to_ns(status.st_mtim) <= to_unix_ns;
+}
+
+FileDescriptor copy_own_vdso() {
+  const auto* header = reinterpret_cast<const ElfW(Ehdr)*>(getauxval(AT_SYSINFO_EHDR));
+  if (header == nullptr) return FileDescriptor();
+  const auto size = static_cast<ssize_t>(header->e_shoff + header->e_shnum * header->e_shentsize);
+  FileDescriptor fd(memfd_create("vdso", MFD_CLOEXEC));
+  return fd && write(fd.get(), header, size) == size ? std::move(fd) : FileDescriptor();
 }
 
 std::string perf_cache_directory() {

@@ -69,4 +69,7 @@ bool was_written_between(const std::string& path, uint64_t from_unix_ns, uint64_
 // perf's build-id cache, where `perf record` keeps a copy of each sampled file.
 std::string perf_cache_directory();
 
+// The running kernel's vdso, as a file.
+FileDescriptor copy_own_vdso();
+
 }  // namespace jitagent::symbols

@@ -6,6 +6,8 @@
 #include "tests/support/catch.h"
 #include "tests/support/scratch.h"
 #include "tools/record/agents.h"
+#include "tools/record/dotnet.h"
+#include "tools/record/find_jvm.h"
 #include "tools/record/jvm.h"
 #include "tools/record/perf.h"
 #include "tools/record/work_dir.h"
@@ -14,7 +16,11 @@ namespace jitagent::record {
 namespace {
 
 std::string perf_line(const Settings& settings, Stacks stacks, const Sampling& sampling = {}) {
-  return join(perf_record_arguments(settings, sampling, stacks, 42), " ");
+  sampler::Plan plan;
+  plan.pids = {42, 43};
+  plan.for_unwinding = stacks == Stacks::kUnwind;
+  plan.frequency_hz = frequency_for(settings, stacks);
+  return join(perf_record_arguments(settings, sampling, plan), " ");
 }
 
 bool has_frame_pointers(const std::string& command_line, const Strings& environment = {}) {
@@ -44,8 +50,8 @@ std::string counter(const std::string& name, char type, const std::string& value
 
 TEST_CASE("perf gets the dumps' clock, and what suits the kernel and the way of getting stacks") {
   const std::string plain = perf_line({}, Stacks::kFramePointers);
-  for (const char* part : {"--clockid=monotonic", "--pid=42", "--event=cpu-clock:u", "--freq=999",
-                           "--call-graph=fp", "--user-callchains"}) {
+  for (const char* part : {"--clockid=monotonic", "--pid=42,43", "--event=cpu-clock:u",
+                           "--freq=999", "--call-graph=fp", "--user-callchains"}) {
     CHECK(contains(plain, part));
   }
   const std::string unwinding = perf_line({}, Stacks::kUnwind, {.kernel_code = true});
@@ -88,19 +94,63 @@ TEST_CASE("each refusal by the kernel has its own cure") {
 
 TEST_CASE("the user's Java options come after ours, and so win") {
   Environment environment({"JAVA_TOOL_OPTIONS=-Xmx1g"});
-  prepare_jvms(environment, "/a b/agent.so", Stacks::kFramePointers, "lines=off");
-  CHECK(environment.get("JAVA_TOOL_OPTIONS") ==
-        "\"-agentpath:/a b/agent.so=unwind=off,lines=off\" -XX:+PreserveFramePointer -Xmx1g");
+  CHECK(add_jvm_flags(environment, agent_flag("/a b/agent.so", "lines=off")));
+  CHECK(environment.get("JAVA_TOOL_OPTIONS") == "\"-agentpath:/a b/agent.so=lines=off\" -Xmx1g");
+  CHECK_THROWS_AS(agent_flag("/a=b/agent.so", ""), Error);
+}
 
-  Environment empty;
-  prepare_jvms(empty, "/agent.so", Stacks::kUnwind, "");
-  CHECK(empty.get("JAVA_TOOL_OPTIONS") == "-agentpath:/agent.so=unwind=on");
-  CHECK_THROWS_AS(prepare_jvms(empty, "/a=b/agent.so", Stacks::kUnwind, ""), Error);
+TEST_CASE("flags go only where JDK 8 still reads all of the variable") {
+  const std::string longest(1023 - 3, 'x');
+  Environment environment({"JAVA_TOOL_OPTIONS=" + longest});
+  CHECK(add_jvm_flags(environment, "-a"));
+  CHECK(environment.get("JAVA_TOOL_OPTIONS") == "-a " + longest);
+  environment.set("_JAVA_OPTIONS", join(Strings(63, "-x"), " "));
+  CHECK(add_jvm_flags(environment, "-b"));
+  CHECK(environment.get("_JAVA_OPTIONS").starts_with("-b -x"));
+  const Strings before = environment.assignments();
+  CHECK_FALSE(add_jvm_flags(environment, "-c"));
+  CHECK(environment.assignments() == before);
+}
+
+TEST_CASE("an agent without tables means frame pointers") {
+  Settings settings;
+  check_agent_options(settings);
+  CHECK_FALSE(settings.stacks);
+  settings.agent_options = " Unwind = OFF ";
+  check_agent_options(settings);
+  CHECK(settings.stacks == Stacks::kFramePointers);
+}
+
+TEST_CASE("a JVM goes by its class or jar, in full or in short") {
+  for (const char* name : {"com.shop.Main", "shop.Main", "main", "shop/com.shop.Main"}) {
+    CHECK(names_main(name, "shop/com.shop.Main"));
+  }
+  for (const char* name : {"/opt/app/shop.jar", "app/shop.jar", "shop.jar", "shop"}) {
+    CHECK(names_main(name, "/opt/app/shop.jar"));
+  }
+  CHECK_FALSE(names_main("ain", "com.shop.Main"));
+  CHECK_FALSE(names_main("jar", "/opt/app/shop.jar"));
+}
+
+TEST_CASE("the variables that .NET 11 prefers do not override ours") {
+  Environment stale({"DOTNET_ENABLE_PROFILING=0", "DOTNET_PROFILER_PATH_64=/stale.so"});
+  prepare_dotnet(stale, "/agent.so", "");
+  CHECK(stale.get("DOTNET_ENABLE_PROFILING") == "1");
+  CHECK(stale.get("DOTNET_PROFILER_PATH_64") == "/agent.so");
+  CHECK(stale.get("CORECLR_PROFILER_PATH") == "/agent.so");
+
+  Environment other({"DOTNET_PROFILER={1}", "DOTNET_ENABLE_NOTIFICATION_PROFILERS=1",
+                     "DOTNET_NOTIFICATION_PROFILERS=/also.so={2}"});
+  prepare_dotnet(other, "/agent.so", "");
+  const std::string ours = std::string("/agent.so=") + kClrAgentId + ";";
+  CHECK(other.get("DOTNET_PROFILER") == "{1}");
+  CHECK(other.get("DOTNET_NOTIFICATION_PROFILERS") == "/also.so={2};" + ours);
+  CHECK(other.get("CORECLR_NOTIFICATION_PROFILERS") == ours);
 }
 
 TEST_CASE(".NET gets the agent as its profiler") {
   Environment environment({"CORECLR_PROFILER_PATH_64=/stale.so", "JITAGENT_OPTIONS=verbose"});
-  CHECK(prepare_dotnet(environment, "/agent.so", "/dumps", "lines=off").empty());
+  prepare_dotnet(environment, "/agent.so", "lines=off");
   CHECK(environment.get("CORECLR_ENABLE_PROFILING") == "1");
   CHECK(environment.get("CORECLR_PROFILER") == kClrAgentId);
   CHECK(environment.get("CORECLR_PROFILER_PATH_64") == "/agent.so");
@@ -111,7 +161,7 @@ TEST_CASE("the user's .NET profilers stay, and the agent runs beside them") {
   Environment environment({"CORECLR_PROFILER={1}", "CORECLR_PROFILER_PATH=/theirs.so",
                            "CORECLR_ENABLE_NOTIFICATION_PROFILERS=1",
                            "CORECLR_NOTIFICATION_PROFILERS=/also.so={2}"});
-  CHECK(prepare_dotnet(environment, "/agent.so", "/dumps", "").empty());
+  prepare_dotnet(environment, "/agent.so", "");
   CHECK(environment.get("CORECLR_PROFILER") == "{1}");
   CHECK(environment.get("CORECLR_PROFILER_PATH") == "/theirs.so");
   CHECK(environment.get("CORECLR_ENABLE_PROFILING").empty());
@@ -121,7 +171,8 @@ TEST_CASE("the user's .NET profilers stay, and the agent runs beside them") {
 
 TEST_CASE(".NET writes its own dump where it may load no profiler") {
   Environment environment({"COMPlus_EnableDiagnostics=0"});
-  CHECK(contains(prepare_dotnet(environment, "/agent.so", "/dumps", ""), "EnableDiagnostics=0"));
+  CHECK(contains(dotnet_obstacle(environment), "EnableDiagnostics=0"));
+  use_builtin_dotnet_dump(environment, "/dumps");
   CHECK(environment.get("CORECLR_PROFILER").empty());
   CHECK(environment.get("DOTNET_PerfMapJitDumpPath") == "/dumps");
 }

@@ -1,0 +1,84 @@
+#include "tools/record/session.h"
+
+#include <algorithm>
+
+#include "tools/record/agents.h"
+
+namespace jitagent::record {
+namespace {
+
+constexpr double kWatchSeconds = 0.1;
+
+bool has_passed(std::optional<double> time) {
+  return time && now_seconds() >= *time;
+}
+
+}  // namespace
+
+Session::Session(const Strings& command, const std::vector<Target>& targets, Settings settings,
+                 const WorkDir& work)
+    : settings_(std::move(settings)), piece_(work.perf_data()) {
+  check_agent_options(settings_);
+  recorder_ = make_recorder(settings_, signals_);
+  const Surroundings around{settings_, work, signals_};
+  subject_ =
+      targets.empty() ? prepare_command(command, around) : prepare_processes(targets, around);
+
+  sampler::Plan plan = subject_->plan();
+  plan.frequency_hz =
+      frequency_for(settings_, plan.for_unwinding ? Stacks::kUnwind : Stacks::kFramePointers);
+  pids_ = plan.pids;
+  recorder_->start(std::move(plan), piece_);
+  // perf's arguments can change what is sampled, and when.
+  if (settings_.perf_arguments.empty()) meter_.emplace(pids_);
+  if (settings_.seconds) deadline_ = now_seconds() + *settings_.seconds;
+  subject_->begin();
+}
+
+bool Session::run_until(std::optional<double> time) {
+  while (!is_interrupted_ && !recorder_->has_ended() && !has_passed(deadline_)) {
+    if (meter_) meter_->update();
+    if (!subject_->keep_watch()) break;
+    const double next_watch = now_seconds() + kWatchSeconds;
+    const auto signal = signals_.next(
+        std::min({next_watch, deadline_.value_or(next_watch), time.value_or(next_watch)}));
+    is_interrupted_ = signal && subject_->on_signal(*signal);
+    if (!is_interrupted_ && has_passed(time) && !has_passed(deadline_)) return true;
+  }
+  return false;
+}
+
+void Session::next_piece(const std::string& path) {
+  if (sampler() == nullptr) {
+    throw Error("perf cannot go on in another file without a gap",
+                "Leave out --perf and --perf-arg, and use -e cpu-clock.");
+  }
+  sampler()->next_piece(path);
+  note_cpu_time();
+  piece_ = path;
+}
+
+RecordResult Session::finish() {
+  const bool ended_early =
+      recorder_->has_ended() && !std::all_of(pids_.begin(), pids_.end(), is_exiting);
+  if (!ended_early) note_cpu_time();
+  std::optional<Error> failure = recorder_->stop();
+  if (ended_early && !failure) {
+    failure = Error("perf ended before the recording was over, so the profile is short",
+                    "Something may have killed it, or the command ran a set-user-id program.");
+  }
+  if (failure) print_warning(failure->what(), failure->cure());
+  RecordResult result = subject_->end(sampler() == nullptr);
+  result.is_whole &= !failure;
+  return result;
+}
+
+void Session::note_cpu_time() {
+  try {
+    if (meter_) meter_->write_beside(piece_);
+  } catch (const Error& error) {
+    print_warning(error.what(), "The profile will not show CPU time that no sample saw.");
+  }
+}
+
+}  // namespace jitagent::record
