@@ -31,6 +31,12 @@ enum op_format {
 
 #define OP_UNLIMITED_SIZE UINT64_MAX
 
+/*
+ * Leave out what only perf reads: lines that the inline stacks repeat, and the parts of unwinding
+ * tables that place them for perf. The dump is smaller and cheaper, and as good for jitagent.
+ */
+#define OP_NOT_FOR_PERF 1U
+
 struct op_agent_options {
   size_t size;
   /* Where the dump's private directory is made; %p is the pid. NULL: JITDUMPDIR, else /tmp. */
@@ -38,6 +44,7 @@ struct op_agent_options {
   /* The dump's size cap in bytes, or OP_UNLIMITED_SIZE. 0: OPAGENT_MAX_SIZE, else 1 GiB. */
   uint64_t max_size;
   uint64_t format; /* an op_format */
+  uint64_t flags;  /* OP_NOT_FOR_PERF, or 0 */
 };
 
 /*
@@ -211,17 +218,95 @@ struct op_function {
   size_t range_count;
 
   struct op_unwind_table const* unwind; /* NULL: none */
+
+  char const* tier_name; /* the compiler, in the VM's words: "C2". NULL: unknown */
+  uint64_t tier_grade;   /* an op_tier_grade */
 };
 
 /*
  * Writes a function and all that is known of it at once. OProfile's format has no room for the
- * kind, the inline stacks and the unwinding table.
+ * kind, the tier, the inline stacks and the unwinding table.
  * Ownership: everything is copied before the call returns.
  * Threads: safe.
  * Failure: -1; as op_write_native_code and op_write_debug_line_info; EINVAL also for an index or a
  * range that breaks the rules above; E2BIG past a limit at the top of this file.
  */
 int op_write_function(op_agent_t hdl, struct op_function const* function);
+
+/*
+ * The four functions below write what only jitagent reads. In OProfile's format they write nothing,
+ * and a forked child's dump does not inherit what they wrote.
+ * Ownership: everything is copied before the call returns.
+ * Threads: safe.
+ * Failure: -1; EINVAL for a null pointer or a value that breaks a rule; ENAMETOOLONG or E2BIG past
+ * a limit at the top of this file; otherwise as op_write_native_code.
+ */
+
+struct op_vm {
+  size_t size;
+  uint64_t kind;    /* an op_vm_kind */
+  char const* name; /* these two may be NULL */
+  char const* version;
+  /* The CLOCK_MONOTONIC time from which all live code is reported. 0: the process's start. */
+  uint64_t complete_since_ns;
+};
+
+/* Says which VM writes the dump. */
+int op_describe_vm(op_agent_t hdl, struct op_vm const* vm);
+
+struct op_interpreter_range {
+  uint64_t vma;
+  uint32_t code_size;
+  uint32_t role; /* an op_interpreter_role */
+};
+
+/*
+ * An interpreter whose frames hold a method's id, and a position: the address of a bytecode.
+ * Its code is written as a function of kind OP_CODE_INTERPRETER, with an unwinding table.
+ */
+struct op_interpreter {
+  size_t size;
+  int32_t method_slot; /* offsets from the frame pointer; negative */
+  int32_t position_slot;
+  uint32_t method_register; /* DWARF's numbers */
+  uint32_t position_register;
+  /* The return address that stands for a continuation's frames on the heap. 0: none. */
+  uint64_t return_barrier;
+  uint64_t continuation_entry_size;          /* bytes between those frames and the carrier's */
+  struct op_interpreter_range const* ranges; /* ascending and disjoint */
+  size_t range_count;
+};
+
+/* Says how to read the interpreter's frames. A later call replaces an earlier one. */
+int op_describe_interpreter(op_agent_t hdl, struct op_interpreter const* interpreter);
+
+/* Covers the bytecode from `offset` up to the next higher one. */
+struct op_bytecode_line {
+  uint32_t offset;
+  uint32_t line;        /* 0: unknown */
+  char const* filename; /* NULL: the method's own */
+};
+
+struct op_interpreted_method {
+  uint64_t id; /* as its frames hold it */
+  uint64_t bytecode_vma;
+  uint32_t bytecode_size;
+  uint32_t flags;                       /* OP_METHOD_NATIVE, or 0 */
+  char const* name;                     /* as for its compiled code, so that the two count as one */
+  char const* filename;                 /* NULL: unknown */
+  struct op_bytecode_line const* lines; /* in any order */
+  size_t line_count;
+};
+
+/*
+ * Names methods that may be interpreted from `start_time_ns` on: a CLOCK_MONOTONIC time, which is
+ * raised to the dump's start, or 0 for now. A method lasts until another takes its id.
+ */
+int op_write_interpreted_methods(op_agent_t hdl, struct op_interpreted_method const* methods,
+                                 size_t method_count, uint64_t start_time_ns);
+
+/* Gives the whole name of a live thread, of which the kernel keeps 15 bytes. tid 0: the caller. */
+int op_write_thread_name(op_agent_t hdl, uint32_t tid, char const* name);
 
 #ifdef __cplusplus
 }

@@ -20,6 +20,7 @@ add_library(opagent_objects OBJECT
   cfi/cfi.cpp
   cfi/placement.cpp
   cfi/table.cpp
+  vm_blocks.cpp
   writer.cpp)
 target_link_libraries(opagent_objects PRIVATE jitagent_wire)
 target_compile_options(opagent_objects PRIVATE -fno-exceptions -fno-rtti -U_GLIBCXX_ASSERTIONS)

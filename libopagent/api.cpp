@@ -140,6 +140,42 @@ OP_EXPORT int op_write_function(op_agent_t hdl, const op_function* function) {
   });
 }
 
+OP_EXPORT int op_describe_vm(op_agent_t hdl, const op_vm* vm) {
+  return c_result([&] {
+    op_vm known;
+    if (const int error = vm ? copy_sized(vm, &known, sizeof known) : EINVAL) return error;
+    if (const int error = check_vm(known)) return error;
+    return with_writer(hdl, [&](Writer& writer) { return writer.describe_vm(known); });
+  });
+}
+
+OP_EXPORT int op_describe_interpreter(op_agent_t hdl, const op_interpreter* interpreter) {
+  return c_result([&] {
+    if (interpreter == nullptr) return EINVAL;
+    op_interpreter known;
+    if (const int error = copy_sized(interpreter, &known, sizeof known)) return error;
+    if (const int error = check_interpreter(known)) return error;
+    return with_writer(hdl, [&](Writer& writer) { return writer.describe_interpreter(known); });
+  });
+}
+
+OP_EXPORT int op_write_interpreted_methods(op_agent_t hdl, const op_interpreted_method* methods,
+                                           size_t method_count, uint64_t start_time_ns) {
+  return c_result([&] {
+    if (const int error = check_interpreted_methods(methods, method_count)) return error;
+    return with_writer(hdl, [&](Writer& writer) {
+      return writer.write_interpreted_methods({methods, method_count}, start_time_ns);
+    });
+  });
+}
+
+OP_EXPORT int op_write_thread_name(op_agent_t hdl, uint32_t tid, const char* name) {
+  return c_result([&] {
+    if (const int error = check_name(name)) return error;
+    return with_writer(hdl, [&](Writer& writer) { return writer.write_thread_name(tid, name); });
+  });
+}
+
 OP_EXPORT int op_encode_unwind_table(uint64_t vma, uint64_t code_size, const op_unwind_rule* rules,
                                      size_t rule_count, void* buffer, size_t buffer_size,
                                      op_unwind_table* table) {

@@ -47,9 +47,12 @@ void put_start(ByteBuffer& out) {
   out.put_leb128(ext::kVersion);
 }
 
-void put_string(ByteBuffer& out, std::string_view text) {
-  out.put_leb128(text.size());
-  out.put_bytes(text);
+void put_tier(ByteBuffer& out, const op_function& function) {
+  const std::string_view name = function.tier_name;
+  out.put_leb128(ext::kTier);
+  out.put_leb128(leb128_size(function.tier_grade) + leb128_size(name.size()) + name.size());
+  out.put_leb128(function.tier_grade);
+  out.put_text(name);
 }
 
 char* write_frames_and_ranges(char* to, const op_function& function) {
@@ -84,7 +87,7 @@ bool put_inline_stacks(ByteBuffer& out, const op_function& function) {
   uint32_t string_count = 0;
   to = write_leb128(to, function.method_count);
   for (const op_method& method : std::span(function.methods, function.method_count)) {
-    put_string(out, method.name);
+    out.put_text(method.name);
     to = write_leb128(to, string_count++);
     if (method.filename == nullptr) {
       to = write_leb128(to, 0);
@@ -94,7 +97,7 @@ bool put_inline_stacks(ByteBuffer& out, const op_function& function) {
     const uint32_t number = files.number(file, string_count);
     to = write_leb128(to, number + 1);
     if (number != string_count) continue;
-    put_string(out, file);
+    out.put_text(file);
     ++string_count;
   }
   tables.truncate(write_frames_and_ranges(to, function) - tables.begin());
@@ -121,12 +124,21 @@ void put_trailer(ByteBuffer& out, ext::Tag tag, uint64_t value) {
   put_number_block(out, tag, value);
 }
 
+void put_trailer_head(ByteBuffer& out, ext::Tag tag, size_t payload_size) {
+  put_start(out);
+  out.put_leb128(tag);
+  out.put_leb128(payload_size);
+}
+
 bool put_function_trailer(ByteBuffer& out, const op_function& function, uint64_t reported_at) {
-  if (reported_at == 0 && function.kind == OP_CODE_COMPILED && function.range_count == 0)
+  if (reported_at == 0 && function.kind == OP_CODE_COMPILED && function.range_count == 0 &&
+      function.tier_name == nullptr) {
     return true;
+  }
   put_start(out);
   if (reported_at != 0) put_number_block(out, ext::kReportedAt, reported_at);
   if (function.kind != OP_CODE_COMPILED) put_number_block(out, ext::kCodeKind, function.kind);
+  if (function.tier_name != nullptr) put_tier(out, function);
   return function.range_count == 0 || put_inline_stacks(out, function);
 }
 

@@ -96,6 +96,8 @@ int check_lines(const debug_line_info* lines, size_t count) {
 int check_function(const op_function& function) {
   if (function.name == nullptr || function.kind > OP_CODE_STUB) return EINVAL;
   if (length_of(function.name) > OP_MAX_NAME_LENGTH) return ENAMETOOLONG;
+  if (length_of(function.tier_name) > OP_MAX_NAME_LENGTH) return ENAMETOOLONG;
+  if (function.tier_grade > OP_TIER_WRAPPER) return EINVAL;
   if (function.code_size > OP_MAX_CODE_SIZE) return E2BIG;
   if (function.vma > UINT64_MAX - function.code_size) return EINVAL;
   int error = check_lines(function.lines, function.line_count);
@@ -104,6 +106,61 @@ int check_function(const op_function& function) {
   if (error == 0) error = check_ranges(function);
   if (error == 0 && function.unwind != nullptr) error = check_unwind_table(*function.unwind);
   return error;
+}
+
+int check_name(const char* name) {
+  if (name == nullptr) return EINVAL;
+  return length_of(name) > OP_MAX_NAME_LENGTH ? ENAMETOOLONG : 0;
+}
+
+int check_vm(const op_vm& vm) {
+  if (vm.kind > OP_VM_CORECLR) return EINVAL;
+  return std::max(length_of(vm.name), length_of(vm.version)) > OP_MAX_NAME_LENGTH ? ENAMETOOLONG
+                                                                                  : 0;
+}
+
+int check_interpreter(const op_interpreter& interpreter) {
+  const auto is_slot = [](int32_t offset) { return offset < 0 && offset >= INT16_MIN; };
+  if (!is_slot(interpreter.method_slot) || !is_slot(interpreter.position_slot) ||
+      std::max(interpreter.method_register, interpreter.position_register) > UINT16_MAX ||
+      interpreter.continuation_entry_size > UINT16_MAX) {
+    return EINVAL;
+  }
+  if (const int error = check_array(interpreter.ranges, interpreter.range_count)) return error;
+  uint64_t previous_end = 0;
+  for (const op_interpreter_range& range : std::span(interpreter.ranges, interpreter.range_count)) {
+    if (range.vma < previous_end || range.vma > UINT64_MAX - range.code_size ||
+        range.role > OP_INTERPRETER_FRAMELESS) {
+      return EINVAL;
+    }
+    previous_end = range.vma + range.code_size;
+  }
+  return 0;
+}
+
+int check_interpreted_methods(const op_interpreted_method* methods, size_t count) {
+  if (const int error = check_array(methods, count)) return error;
+  uint64_t text_size = 0;
+  uint64_t line_count = 0;
+  size_t longest = 0;
+  const auto add_text = [&](const char* text) {
+    const size_t length = length_of(text);
+    longest = std::max(longest, length);
+    text_size += length;
+    return longest <= OP_MAX_NAME_LENGTH && text_size <= OP_MAX_TEXT_SIZE;
+  };
+  const auto too_long = [&] { return longest > OP_MAX_NAME_LENGTH ? ENAMETOOLONG : E2BIG; };
+  for (const op_interpreted_method& method : std::span(methods, count)) {
+    if (method.name == nullptr || (method.flags & ~OP_METHOD_NATIVE) != 0) return EINVAL;
+    if (const int error = check_array(method.lines, method.line_count)) return error;
+    line_count += method.line_count;
+    if (line_count > OP_MAX_LINE_COUNT || method.bytecode_size > OP_MAX_CODE_SIZE) return E2BIG;
+    if (!add_text(method.name) || !add_text(method.filename)) return too_long();
+    for (const op_bytecode_line& line : std::span(method.lines, method.line_count)) {
+      if (!add_text(line.filename)) return too_long();
+    }
+  }
+  return 0;
 }
 
 int copy_sized(const void* from, void* to, size_t to_size) {

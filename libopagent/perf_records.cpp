@@ -62,6 +62,15 @@ void put_unwinding_info(ByteBuffer& out, uint64_t timestamp, const op_unwind_tab
   out.put_zeros(padding);
 }
 
+// Only perf searches a table through its header. It needs some header, to know where a table ends.
+op_unwind_table with_bare_header(op_unwind_table table) {
+  const uint64_t dropped = table.header_size - std::min<uint64_t>(table.header_size, 4);
+  table.data_size -= dropped;
+  table.header_size -= dropped;
+  table.mapped_size = 0;
+  return table;
+}
+
 // The name is for readers that take the shadow for code. samply loses every name to an empty load.
 constexpr char kShadowNameAndCode[] = "[unwinding table]\0";
 constexpr size_t kShadowTableRecordSize = sizeof(UnwindingInfo) + kShadowTable.size();
@@ -121,15 +130,18 @@ void put_header(ByteBuffer& out, const Origin& origin, bool cpu_counter) {
 }
 
 bool put_function(ByteBuffer& out, const op_function& function, const LineTable& lines,
-                  const Origin& origin, uint64_t code_index, Batch& batch) {
-  if (function.unwind != nullptr && function.unwind->shadow_vma != 0) {
+                  const Origin& origin, uint64_t code_index, bool for_perf, Batch& batch) {
+  if (for_perf && function.unwind != nullptr && function.unwind->shadow_vma != 0) {
     put_shadow(out, function, origin, code_index);
   }
   bool complete = true;
   put_debug_info(out, origin.timestamp, function.vma, lines.rows(), [&] {
     complete = extension_blocks::put_function_trailer(out, function, origin.reported_at);
   });
-  if (function.unwind != nullptr) put_unwinding_info(out, origin.timestamp, *function.unwind);
+  if (function.unwind != nullptr) {
+    put_unwinding_info(out, origin.timestamp,
+                       for_perf ? *function.unwind : with_bare_header(*function.unwind));
+  }
 
   const uint64_t size = function.code_size;
   const std::string_view name(function.name, strlen(function.name) + 1);
@@ -155,6 +167,14 @@ void put_loss(ByteBuffer& out, uint64_t timestamp, int error) {
 
 void put_close(ByteBuffer& out, uint64_t timestamp) {
   out.put(prefix(kCodeClose, sizeof(RecordPrefix), timestamp));
+}
+
+void put_block_head(ByteBuffer& out, uint64_t timestamp, wire::extension::Tag tag,
+                    size_t payload_size) {
+  const size_t start = out.size();
+  out.put(DebugInfo{});
+  extension_blocks::put_trailer_head(out, tag, payload_size);
+  out.patch(start, prefix(kDebugInfo, out.size() - start + payload_size, timestamp));
 }
 
 bool parse_body(std::string_view bytes, ParsedBody& body) {

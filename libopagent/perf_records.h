@@ -7,6 +7,7 @@
 
 #include "libopagent/dump_file.h"
 #include "libopagent/line_table.h"
+#include "libopagent/wire/extension.h"
 
 namespace jitagent::opagent::perf_records {
 
@@ -22,13 +23,16 @@ void put_header(ByteBuffer& out, const Origin& origin, bool cpu_counter);
 
 // Puts the body without its code, and sets `batch` to all of it. False when out of memory.
 bool put_function(ByteBuffer& out, const op_function& function, const LineTable& lines,
-                  const Origin& origin, uint64_t code_index, Batch& batch);
+                  const Origin& origin, uint64_t code_index, bool for_perf, Batch& batch);
 
 // `moved_to` is the code_index under which the code goes on at another address, if it does.
 void put_unload(ByteBuffer& out, uint64_t timestamp, uint64_t vma, uint64_t code_index,
                 std::optional<uint64_t> moved_to);
 void put_loss(ByteBuffer& out, uint64_t timestamp, int error);
 void put_close(ByteBuffer& out, uint64_t timestamp);
+// A record that holds one extension block, up to where the block's payload starts.
+void put_block_head(ByteBuffer& out, uint64_t timestamp, wire::extension::Tag tag,
+                    size_t payload_size);
 
 // A body that was read back from the dump.
 struct ParsedBody {

@@ -137,6 +137,12 @@ class ByteBuffer : public PodVector<char> {
     if (char* to = extend(count)) memset(to, 0, count);
   }
 
+  // Its length, then its bytes.
+  void put_text(std::string_view text) {
+    put_leb128(text.size());
+    put_bytes(text);
+  }
+
   void put_leb128(uint64_t value) {
     if (char* to = extend(kLongestLeb128)) truncate(write_leb128(to, value) - begin());
   }

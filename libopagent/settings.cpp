@@ -39,7 +39,8 @@ DumpClock::Kind clock_for(op_format format) {
 }  // namespace
 
 int resolve_settings(const op_agent_options& options, Settings& settings) {
-  if (options.format > OP_FORMAT_OPROFILE) return EINVAL;
+  if (options.format > OP_FORMAT_OPROFILE || (options.flags & ~uint64_t{OP_NOT_FOR_PERF}) != 0)
+    return EINVAL;
   std::optional<op_format> format = static_cast<op_format>(options.format);
   if (options.format == OP_FORMAT_DEFAULT) {
     const char* text = variable("OPAGENT_FORMAT");
@@ -56,6 +57,7 @@ int resolve_settings(const op_agent_options& options, Settings& settings) {
   settings.format = *format;
   settings.max_size = *max_size;
   settings.clock = clock_for(*format);
+  settings.for_perf = *format != OP_FORMAT_PERF || (options.flags & OP_NOT_FOR_PERF) == 0;
   settings.directory[0] = '\0';
   const bool given = options.directory != nullptr && options.directory[0] != '\0';
   const char* directory = given ? options.directory : variable("JITDUMPDIR");

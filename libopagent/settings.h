@@ -12,6 +12,7 @@ struct Settings {
   op_format format;
   uint64_t max_size;
   DumpClock::Kind clock;
+  bool for_perf;
   char directory[PATH_MAX];  // empty: the format's usual place; may hold %p
 };
 

@@ -5,6 +5,7 @@
 
 #include "libopagent/dump_place.h"
 #include "libopagent/oprofile_records.h"
+#include "libopagent/vm_blocks.h"
 
 namespace jitagent::opagent {
 
@@ -21,6 +22,9 @@ int Writer::ensure_dump(const ProcessIdentity& process) {
   if (is_perf()) {
     perf_records::put_header(out_, {clock_.stamp(start_ns), process.pid, 0},
                              clock_.kind() == DumpClock::Kind::kCpuCounter);
+    if (!for_perf_) {
+      perf_records::put_block_head(out_, clock_.stamp(start_ns), wire::extension::kNotForPerf, 0);
+    }
   } else {
     oprofile_records::put_header(out_, clock_.stamp(start_ns));
   }
@@ -32,6 +36,7 @@ int Writer::ensure_dump(const ProcessIdentity& process) {
     return error;
   }
   owner_ = process;
+  start_ns_ = start_ns;
   live_.forget_history_before(start_ns);
   if (forked) {
     parent_file.forget_marker();
@@ -88,7 +93,7 @@ int Writer::write_function(const op_function& function) {
   if (!is_label) live_.evict(function.vma, function.code_size, now_ns);
 
   lines_.reset(function.code_size);
-  lines_.add_function(function);
+  if (for_perf_ || function.line_count != 0) lines_.add_function(function);
   lines_.finish();
   StoredBody stored{};
   stored.code_size = static_cast<uint32_t>(function.code_size);
@@ -102,7 +107,8 @@ int Writer::write_function(const op_function& function) {
   if (encoded && is_perf()) {
     perf_records::Origin from = origin(start_ns);
     if (start_ns != now_ns) from.reported_at = clock_.stamp(now_ns);
-    encoded = perf_records::put_function(out_, function, lines_, from, stored.code_index, batch);
+    encoded = perf_records::put_function(out_, function, lines_, from, stored.code_index, for_perf_,
+                                         batch);
   } else if (encoded) {
     oprofile_records::put_function(out_, function, lines_, clock_.stamp(start_ns), batch);
   }
@@ -192,6 +198,46 @@ int Writer::move(uint64_t old_vma, uint64_t new_vma) {
   live_.evict(new_vma, stored.code_size, now_ns);
   if (error == 0 && !live_.add(new_vma, stored)) error = ENOMEM;
   return note_loss(error, now_ns);
+}
+
+int Writer::describe_vm(const op_vm& vm) {
+  const uint64_t now_ns = monotonic_ns();
+  const uint64_t since_ns = std::clamp(vm.complete_since_ns, start_ns_, now_ns);
+  out_.clear();
+  vm_blocks::put_vm(out_, vm, vm.complete_since_ns == 0 ? 0 : clock_.stamp(since_ns));
+  return append_block(wire::extension::kVm, now_ns);
+}
+
+int Writer::describe_interpreter(const op_interpreter& interpreter) {
+  out_.clear();
+  vm_blocks::put_interpreter(out_, interpreter);
+  return append_block(wire::extension::kInterpreter, monotonic_ns());
+}
+
+int Writer::write_interpreted_methods(std::span<const op_interpreted_method> methods,
+                                      uint64_t start_time_ns) {
+  const uint64_t now_ns = monotonic_ns();
+  const uint64_t time_ns =
+      start_time_ns == 0 ? now_ns : std::clamp(start_time_ns, start_ns_, now_ns);
+  out_.clear();
+  const bool encoded = vm_blocks::put_methods(out_, methods);
+  // Without these methods, their ids may keep an earlier owner's name.
+  return note_loss(encoded ? append_block(wire::extension::kMethods, time_ns) : ENOMEM, time_ns);
+}
+
+int Writer::write_thread_name(uint32_t tid, const char* name) {
+  out_.clear();
+  vm_blocks::put_thread_name(out_, tid != 0 ? tid : current_tid(), name);
+  return append_block(wire::extension::kThreadName, monotonic_ns());
+}
+
+int Writer::append_block(wire::extension::Tag tag, uint64_t time_ns) {
+  if (!is_perf()) return 0;
+  write_pending_loss();
+  stored_bytes_.clear();
+  perf_records::put_block_head(stored_bytes_, clock_.stamp(time_ns), tag, out_.size());
+  return stored_bytes_.failed() ? ENOMEM
+                                : append({stored_bytes_.view(), out_.begin(), out_.size()});
 }
 
 // Appends the body again, as this process's code at `vma` from `time_ns` on.

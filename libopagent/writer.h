@@ -14,6 +14,7 @@ class Writer {
  public:
   explicit Writer(const Settings& settings)
       : format_(settings.format),
+        for_perf_(settings.for_perf),
         max_size_(settings.max_size),
         clock_(settings.clock),
         settings_(settings) {}
@@ -31,6 +32,12 @@ class Writer {
   int unload(uint64_t vma, uint64_t end_time_ns, std::optional<uint64_t> moved_to = {});
   int move(uint64_t old_vma, uint64_t new_vma);
 
+  int describe_vm(const op_vm& vm);
+  int describe_interpreter(const op_interpreter& interpreter);
+  int write_interpreted_methods(std::span<const op_interpreted_method> methods,
+                                uint64_t start_time_ns);
+  int write_thread_name(uint32_t tid, const char* name);
+
   // Says in the dump that it is incomplete from then on, if `error` is not 0, and returns it.
   int note_loss(int error, uint64_t time_ns);
 
@@ -44,6 +51,8 @@ class Writer {
   perf_records::Origin origin(uint64_t time_ns) const;
 
   int append(const Batch& batch, uint64_t* file_offset = nullptr, uint64_t kept_free = kEndingSize);
+  // Appends the payload that is in out_.
+  int append_block(wire::extension::Tag tag, uint64_t time_ns);
   int append_stored(const Batch& batch, StoredBody& stored);
   int read_stored(DumpFile& file, const StoredBody& stored);
   int rewrite_with_lines(uint64_t vma, StoredBody& stored, std::span<const debug_line_info> lines);
@@ -52,9 +61,11 @@ class Writer {
   void write_pending_loss();
 
   op_format format_;
+  bool for_perf_;
   uint64_t max_size_;
   DumpClock clock_;
   ProcessIdentity owner_{};
+  uint64_t start_ns_ = 0;
   LiveCode live_;
   uint64_t next_code_index_ = 0;
 

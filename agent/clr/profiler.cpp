@@ -39,6 +39,7 @@ bool start(void* info) {
   }
   auto started = std::make_unique<Reporter>(*runtime, recorder, *options);
   if (!recorder.start(*options)) return false;
+  recorder.describe_vm(OP_VM_CORECLR, "CoreCLR", nullptr, 0);
   reporter = started.release();
   return true;
 }

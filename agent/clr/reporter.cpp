@@ -88,9 +88,11 @@ void Reporter::report_compiled(FunctionId function, ReJitId rejit,
 }
 
 bool Reporter::try_report(const PrecompiledFunction& function) {
-  const Versions versions = find_versions(function.id, ReJitId::kOriginal,
-                                          runtime_.version_starts(function.id, ReJitId::kOriginal));
-  for (const Version& version : versions.unreported) {
+  const std::vector<uintptr_t> starts = runtime_.version_starts(function.id, ReJitId::kOriginal);
+  Versions versions = find_versions(function.id, ReJitId::kOriginal, starts);
+  for (Version& version : versions.unreported) {
+    // The runtime does not say which version is which, but an only one must be the one it found.
+    version.precompiled = starts.size() == 1;
     write(function.id, function.description, version, function.found_ns);
   }
   return versions.unreadable == 0;
@@ -116,6 +118,10 @@ void Reporter::write(FunctionId function, const FunctionDescription& description
     record.code_size = extent.size;
     record.kind = description.is_stub ? OP_CODE_STUB : OP_CODE_COMPILED;
     record.start_time_ns = start_time_ns;
+    if (version.precompiled) {
+      record.tier_name = "ReadyToRun";
+      record.tier_grade = OP_TIER_BASELINE;
+    }
     record.lines = lines.data();
     record.line_count = lines.size();
     recorder_.write(record);

@@ -35,6 +35,7 @@ class Reporter {
     uintptr_t start;
     std::vector<CodeExtent> extents;
     bool listed;  // it came from the runtime's list, which can also be asked for its IL map
+    bool precompiled = false;
   };
   struct Versions {
     std::vector<Version> unreported;

@@ -19,6 +19,8 @@ constexpr std::string_view kHelp =
   dir=PATH              make the dump's directory here; %p is the pid (JITDUMPDIR, else /tmp)
   lines=on|off          record source lines and inline stacks (on)
   unwind=on|off         JVM: record tables for perf record --call-graph dwarf (off)
+  interpreted=on|off    JVM, with unwind=on: record the names of interpreted methods (on)
+  perf=on|off           record what only perf reads; off is cheaper, and enough for jitagent (on)
   max-size=SIZE         cap the dump: 512k, 64m, 2g or unlimited (OPAGENT_MAX_SIZE, else 1g)
   format=perf|oprofile  the dump's format (OPAGENT_FORMAT, else perf)
   stop                  JVM, on a later attach: end the dump
@@ -70,6 +72,8 @@ constexpr Known kKnown[] = {
     {"dir", set_dir, "a directory, as in dir=/var/tmp"},
     {"lines", set_choice<&Options::lines>, "on or off"},
     {"unwind", set_choice<&Options::unwind>, "on or off"},
+    {"interpreted", set_choice<&Options::interpreted>, "on or off"},
+    {"perf", set_choice<&Options::perf>, "on or off"},
     {"max-size", set_max_size, "a whole size of at least 1k, as in max-size=64m"},
     {"format", set_format, "perf or oprofile"},
     {"stop", set_flag<&Options::stop>, "no value"},

@@ -15,6 +15,8 @@ struct Options {
   op_format format = OP_FORMAT_DEFAULT;
   bool lines = true;
   bool unwind = false;
+  bool interpreted = true;  // together with `unwind`
+  bool perf = true;
   bool verbose = false;
   bool stop = false;
   bool help = false;

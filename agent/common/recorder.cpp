@@ -77,6 +77,7 @@ bool Recorder::start(const Options& options) {
   wanted.directory = options.dir.c_str();
   wanted.max_size = options.max_size;
   wanted.format = options.format;
+  wanted.flags = options.perf ? 0 : OP_NOT_FOR_PERF;
   op_agent_t handle = op_open_agent_with_options(&wanted);
   if (handle == nullptr) {
     say(explain_open_failure(options, errno) + ". Nothing is recorded; the application runs on.");
@@ -120,14 +121,41 @@ bool Recorder::write(const op_function& function) noexcept {
   return false;
 }
 
-void Recorder::unload(uint64_t vma, uint64_t end_time_ns) noexcept {
+template <typename Write>
+bool Recorder::try_write(Write write) noexcept {
   op_agent_t handle = handle_;
-  if (handle == nullptr || full_) return;
-  if (op_unload_native_code_at(handle, vma, end_time_ns) == 0) {
+  if (handle == nullptr || full_) return false;
+  if (write(handle) == 0) return true;
+  if (handle == handle_) warn_once(errno);
+  return false;
+}
+
+void Recorder::unload(uint64_t vma, uint64_t end_time_ns) noexcept {
+  if (try_write(
+          [&](op_agent_t dump) { return op_unload_native_code_at(dump, vma, end_time_ns); })) {
     ++unloaded_;
-  } else if (handle == handle_) {
-    warn_once(errno);
   }
+}
+
+void Recorder::describe_vm(op_vm_kind kind, const char* name, const char* version,
+                           uint64_t complete_since_ns) noexcept {
+  const op_vm vm{sizeof vm, kind, name, version, complete_since_ns};
+  try_write([&](op_agent_t dump) { return op_describe_vm(dump, &vm); });
+}
+
+void Recorder::describe_interpreter(const op_interpreter& interpreter) noexcept {
+  try_write([&](op_agent_t dump) { return op_describe_interpreter(dump, &interpreter); });
+}
+
+void Recorder::write_methods(std::span<const op_interpreted_method> methods,
+                             uint64_t start_time_ns) noexcept {
+  try_write([&](op_agent_t dump) {
+    return op_write_interpreted_methods(dump, methods.data(), methods.size(), start_time_ns);
+  });
+}
+
+void Recorder::write_thread_name(uint32_t tid, const char* name) noexcept {
+  try_write([&](op_agent_t dump) { return op_write_thread_name(dump, tid, name); });
 }
 
 void Recorder::count_lost(int error) noexcept {
@@ -137,7 +165,8 @@ void Recorder::count_lost(int error) noexcept {
 }
 
 void Recorder::warn_once(int error) noexcept {
-  if (error == EFBIG) full_ = true;
+  // No later code is written, whichever record it was that did not fit.
+  if (error == EFBIG && !full_.exchange(true)) op_report_loss(handle_, error);
   size_t kind = 0;
   while (kind + 1 < std::size(kFaults) && kFaults[kind].error != error) ++kind;
   if ((warned_kinds_.fetch_or(1U << kind) & (1U << kind)) != 0) return;

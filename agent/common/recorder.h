@@ -8,6 +8,7 @@
 #include <atomic>
 #include <cerrno>
 #include <new>
+#include <span>
 
 #include "agent/common/options.h"
 #include "libopagent.h"
@@ -31,6 +32,16 @@ class Recorder {
   bool write(const op_function& function) noexcept;
   void unload(uint64_t vma, uint64_t end_time_ns = 0) noexcept;
 
+  // What the dump says of the VM. Each is dropped silently when there is no dump, or it is full.
+  void describe_vm(op_vm_kind kind, const char* name, const char* version,
+                   uint64_t complete_since_ns) noexcept;
+  void describe_interpreter(const op_interpreter& interpreter) noexcept;
+  void write_methods(std::span<const op_interpreted_method> methods,
+                     uint64_t start_time_ns) noexcept;
+  void write_thread_name(uint32_t tid, const char* name) noexcept;
+
+  bool has_room() const { return is_open() && !full_; }
+
   // Counts a function that did not reach the dump because of this errno.
   void count_lost(int error) noexcept;
 
@@ -50,6 +61,9 @@ class Recorder {
   }
 
  private:
+  // Calls write(handle), which returns as libopagent does. True if that succeeded.
+  template <typename Write>
+  bool try_write(Write write) noexcept;
   void warn_once(int error) noexcept;
 
   std::atomic<op_agent_t> handle_ = nullptr;

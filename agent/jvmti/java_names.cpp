@@ -52,8 +52,8 @@ void append_type(std::string& out, std::string_view& descriptor) {
   for (size_t i = 0; i < dimensions; ++i) out += "[]";
 }
 
-// Makes real UTF-8. A class file can hold longer names than a dump. Part of a name is better than
-// none.
+}  // namespace
+
 std::string for_dump(std::string text) {
   if (!agent::is_ascii(text)) agent::append_modified_utf8(text, std::exchange(text, {}));
   if (text.size() <= OP_MAX_NAME_LENGTH) return text;
@@ -61,8 +61,6 @@ std::string for_dump(std::string text) {
   while ((text[end] & 0xC0) == 0x80) --end;
   return text.substr(0, end) + "...";
 }
-
-}  // namespace
 
 std::string method_name(std::string_view class_signature, std::string_view name,
                         std::string_view descriptor) {

@@ -7,6 +7,9 @@
 
 namespace jitagent::jvmti {
 
+// Makes real UTF-8, and cuts a text that is longer than a dump allows.
+std::string for_dump(std::string text);
+
 // "La/b/C;", "f", "([Ljava/lang/String;I)I" gives "int a.b.C.f(java.lang.String[], int)".
 std::string method_name(std::string_view class_signature, std::string_view name,
                         std::string_view descriptor);

@@ -1,4 +1,4 @@
-// Memory that a JVMTI function allocated.
+// Memory and references that JVMTI functions allocate.
 #pragma once
 
 #include <jvmti.h>
@@ -27,6 +27,25 @@ class JvmtiResult {
  private:
   jvmtiEnv* jvmti_;
   T* value_ = nullptr;
+};
+
+// Frees the local references that are made during its life. False if the JVM had no room for it.
+class LocalFrame {
+ public:
+  LocalFrame(JNIEnv* jni, jint capacity) : jni_(jni), pushed_(jni->PushLocalFrame(capacity) == 0) {
+    if (!pushed_) jni_->ExceptionClear();
+  }
+  LocalFrame(const LocalFrame&) = delete;
+  LocalFrame& operator=(const LocalFrame&) = delete;
+  ~LocalFrame() {
+    if (pushed_) jni_->PopLocalFrame(nullptr);
+  }
+
+  explicit operator bool() const { return pushed_; }
+
+ private:
+  JNIEnv* jni_;
+  bool pushed_;
 };
 
 }  // namespace jitagent::jvmti

@@ -57,7 +57,32 @@ std::optional<op_function> MethodDescriber::describe(MethodNames& names, uint64_
   function.frame_count = frames_.items().size();
   function.ranges = ranges_.data();
   function.range_count = ranges_.size();
+  if (names.has_smaps()) apply_smaps(names, function);
   return function;
+}
+
+// A frame takes its file from its method, so a method is listed again for each further file.
+void MethodDescriber::apply_smaps(const MethodNames& names, op_function& function) {
+  mapped_methods_.assign(function.methods, function.methods + function.method_count);
+  mapped_frames_.assign(function.frames, function.frames + function.frame_count);
+  for (op_inline_frame& frame : mapped_frames_) {
+    const op_method& own = function.methods[frame.method];
+    const Smap* smap = frame.line != 0 ? names.smap_of(own) : nullptr;
+    if (smap == nullptr) continue;
+    const Smap::Position position = smap->map(frame.line);
+    frame.line = position.line;
+    if (position.file == nullptr) continue;
+    const auto listed =
+        std::find_if(mapped_methods_.begin() + static_cast<ptrdiff_t>(function.method_count),
+                     mapped_methods_.end(), [&](const op_method& other) {
+                       return other.name == own.name && other.filename == position.file;
+                     });
+    frame.method = listed - mapped_methods_.begin();
+    if (listed == mapped_methods_.end()) mapped_methods_.push_back({own.name, position.file});
+  }
+  function.methods = mapped_methods_.data();
+  function.method_count = mapped_methods_.size();
+  function.frames = mapped_frames_.data();
 }
 
 // The specification says that a pc starts its range, but HotSpot's pcs end theirs:

@@ -52,6 +52,7 @@ class MethodDescriber {
   };
 
   void add_ranges(uint32_t compiled);
+  void apply_smaps(const MethodNames& names, op_function& function);
   uint32_t frame_of_stack(const PCStackInfo& stack);
   uint32_t outermost_frame(uint32_t method, jlocation bytecode_index);
   void extend_to(uint64_t end, uint32_t frame);
@@ -66,6 +67,9 @@ class MethodDescriber {
   // The previous pc's stack, outermost first: neighbouring pcs mostly share their outer frames.
   std::pmr::vector<Level> levels_;
   EventMethods methods_;
+  // The methods and frames once more, if any has a source map.
+  std::pmr::vector<op_method> mapped_methods_{&memory_};
+  std::pmr::vector<op_inline_frame> mapped_frames_{&memory_};
 };
 
 }  // namespace jitagent::jvmti

@@ -15,6 +15,8 @@ void MethodNames::begin_event(bool with_files, uint64_t unload_count) {
   slots_.assign(kFirstSlotCount, {});
   used_slots_ = 0;
   texts_.release();
+  smaps_by_name_.clear();
+  smaps_.clear();
   with_files_ = with_files;
   unload_count_ = unload_count;
 }
@@ -65,7 +67,35 @@ op_method MethodNames::read_method(jvmtiEnv* jvmti, jmethodID id) {
   char* stored_path = stored_name + text.size() + 1;
   memcpy(stored_name, text.c_str(), text.size() + 1);
   memcpy(stored_path, path.c_str(), path.size() + 1);
+  if (const Smap* smap = has_file ? find_smap(jvmti, holder, signature.get(), path) : nullptr) {
+    smaps_by_name_[stored_name] = smap;
+  }
   return {stored_name, path.empty() ? nullptr : stored_path};
+}
+
+// A class's methods share one parsed map. An attribute is cheap to get and is its own key. A
+// constant pool is not, so there the key is the class.
+const Smap* MethodNames::find_smap(jvmtiEnv* jvmti, jclass holder, std::string_view signature,
+                                   const std::string& path) {
+  std::string key;
+  if (smap_access_ == SmapAccess::kAttribute) {
+    key = read_smap_text(jvmti, smap_access_, holder, path);
+  } else if (jint hash = 0; smap_access_ == SmapAccess::kConstantPool && path.ends_with(".kt") &&
+                            jvmti->GetObjectHashCode(holder, &hash) == JVMTI_ERROR_NONE) {
+    key = std::to_string(hash).append(signature);
+  }
+  if (key.empty()) return nullptr;
+  auto known = smaps_.find(key += path);
+  if (known == smaps_.end()) {
+    const std::string text = read_smap_text(jvmti, smap_access_, holder, path);
+    known = smaps_.emplace(std::move(key), Smap::parse(text, path)).first;
+  }
+  return known->second ? &*known->second : nullptr;
+}
+
+const Smap* MethodNames::smap_of(const op_method& method) const {
+  const auto found = smaps_by_name_.find(method.name);
+  return found != smaps_by_name_.end() ? found->second : nullptr;
 }
 
 }  // namespace jitagent::jvmti

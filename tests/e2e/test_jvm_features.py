@@ -8,6 +8,7 @@ from collections import Counter
 import pytest
 
 from agent_support import PROGRAMS, TOTAL, generated_leaves, named_share, only_dump
+from jitdump import read_dump
 from needs import require_jdk
 from workspace import agent_flag
 
@@ -26,9 +27,11 @@ def test_every_kind_of_code_under_every_collector(perf, each_jdk, compile_java):
     collectors = list(collectors_of(perf, each_jdk))
     assert len(collectors) >= 2
     for flags in collectors:
-        result = perf.record([each_jdk.java, agent_flag(), *flags, "-Xcheck:jni", "-Xbatch", "-XX:-Inline",
+        result = perf.record([each_jdk.java, agent_flag("unwind=on"), *flags, "-Xcheck:jni", "-Xbatch", "-XX:-Inline",
                               "-cp", compile_java("agent"), "Features"])
         assert (result.stdout, result.stderr) == ("done\n", ""), flags
+        newest = read_dump(max(perf.dumps(), key=os.path.getmtime))
+        assert any(method.name == "void Features.longLoop()" for method in newest.methods), flags
         perf.inject()
         samples = perf.samples()
         assert named_share(samples) >= 0.998, flags
@@ -110,7 +113,8 @@ def check_churn(perf, java):
 @pytest.mark.parametrize("how", ["exit", "halt"])
 def test_exit_amid_compilation(ws, each_jdk, compile_java, how):
     for run in range(int(os.environ.get("JITAGENT_TEST_EXITS", 2))):
-        result = ws.run([each_jdk.java, agent_flag(), "-XX:CompileThreshold=50", "-XX:Tier3InvocationThreshold=10",
+        options = "" if run % 4 == 1 else "unwind=on"
+        result = ws.run([each_jdk.java, agent_flag(options), "-XX:CompileThreshold=50", "-XX:Tier3InvocationThreshold=10",
                          "-cp", compile_java("agent"), "ExitEarly", how, 100 + 17 * run], check=False, timeout=60)
         assert (result.returncode, result.stdout, result.stderr) == (7, "", "")
         dump = only_dump(ws)

@@ -13,9 +13,11 @@ RELEASED = ["op_open_agent", "op_close_agent", "op_write_native_code", "op_write
             "op_unload_native_code", "op_major_version", "op_minor_version"]
 EXTENSIONS = ["op_open_agent_with_options", "op_get_dump_path", "op_move_native_code", "op_write_function",
               "op_unload_native_code_at", "op_report_loss", "op_encode_unwind_table"]
+VM_FACTS = ["op_describe_vm", "op_describe_interpreter", "op_write_interpreted_methods", "op_write_thread_name"]
 EXPORTS = {
     "libopagent.so.1": {"OPAGENT_1.0", "OPAGENT_EXT_1.0", *(f"{name}@@OPAGENT_1.0" for name in RELEASED),
-                        *(f"{name}@@OPAGENT_EXT_1.0" for name in EXTENSIONS)},
+                        *(f"{name}@@OPAGENT_EXT_1.0" for name in EXTENSIONS),
+                        "OPAGENT_EXT_1.1", *(f"{name}@@OPAGENT_EXT_1.1" for name in VM_FACTS)},
     "libjitagent.so": {"Agent_OnLoad", "Agent_OnAttach", "Agent_OnUnload"},
     "libjitagent_clr.so": {"DllGetClassObject"},
 }

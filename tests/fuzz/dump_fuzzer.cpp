@@ -2,6 +2,7 @@
 #include <cstdlib>
 
 #include "tools/inspect/check.h"
+#include "tools/jitdump/method_table.h"
 #include "tools/jitdump/source_map.h"
 
 namespace jitagent {
@@ -28,6 +29,23 @@ void use_function(const jitdump::Dump& dump, const jitdump::Body& function) {
   }
 }
 
+void use_vm_facts(const jitdump::Dump& dump) {
+  const jitdump::MethodTable table(dump);
+  for (const jitdump::InterpretedMethod& method : table.methods()) {
+    const jitdump::InterpretedMethod* found = table.find(method.id, method.load_time);
+    if (found == nullptr ? !table.damage() : found->id != method.id) std::abort();
+    for (const uint64_t offset : {0U, method.bytecode_size / 2, method.bytecode_size}) {
+      const jitdump::SourceFrame frame = table.frame_at(method, method.bytecode_addr + offset);
+      if (frame.name != method.name || frame.file.size() > dump.file().bytes().size()) std::abort();
+    }
+  }
+  if (const auto& layout = dump.contents().interpreter) {
+    for (const jitdump::InterpreterLayout::Range& range : layout->ranges) {
+      if (range.begin != range.end && layout->role_at(range.begin) != range.role) std::abort();
+    }
+  }
+}
+
 }  // namespace
 }  // namespace jitagent
 
@@ -41,6 +59,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   }
   dump->warnings();
   for (const jitdump::Body& function : dump->bodies()) use_function(*dump, function);
+  use_vm_facts(*dump);
   inspect::check(*dump);
   return 0;
 }

@@ -8,6 +8,7 @@
 #include "libopagent/wire/perf_jitdump.h"
 #include "tools/base/text.h"
 #include "tools/inspect/rules.h"
+#include "tools/jitdump/method_table.h"
 #include "tools/jitdump/source_map.h"
 
 namespace jitagent::inspect {
@@ -75,6 +76,13 @@ class Checker {
     if (const auto& loss = contents.first_loss) {
       report(rules::kWriterLoss, loss->file_offset, "the writer failed: {}",
              std::strerror(loss->error_number));
+    }
+    if (contents.not_for_perf) {
+      report(rules::kNotForPerf, dump_.header().size, "the writer left out what only perf reads");
+    }
+    if (const jitdump::MethodTable table(dump_); table.damage()) {
+      report(rules::kMethodsDamaged, table.damage()->file_offset, "{}",
+             table.damage()->error.what());
     }
     if (contents.bodies.empty()) report(rules::kNoCode, dump_.header().size, "there is no load");
   }

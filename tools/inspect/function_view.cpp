@@ -58,6 +58,7 @@ void print_facts(const Dump& dump, const Body& body, OutputFile& out) {
   out.print("  Address    {:#x}-{:#x} ({})\n", body.runtime_addr, body.runtime_addr + body.size,
             counted(body.size, "byte"));
   out.print("  Kind       {}\n", name_of(body.kind));
+  if (!body.tier.name.empty()) out.print("  Tier       {}\n", printable(body.tier.name));
   out.print("  {:<11}{}\n", body.moved ? "Moved here" : "Loaded",
             time_text(dump.header().clock, body.load_time));
   out.print("  Unloaded   {}\n", unload_text(dump, body));
@@ -98,6 +99,7 @@ void print_code(Bytes code, OutputFile& out) {
 void write_facts(const Dump& dump, const Body& body, JsonWriter& json) {
   json.field("name", body.name).field("address", hex(body.runtime_addr));
   json.field("size", body.size).field("kind", name_of(body.kind));
+  if (!body.tier.name.empty()) json.field("tier", body.tier.name);
   json.field("load_time", body.load_time);
   if (body.unload_time != jitdump::kNever) json.field("unload_time", body.unload_time);
   json.field("moved", body.moved).field("offset", body.load_offset);

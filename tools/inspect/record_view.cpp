@@ -2,6 +2,7 @@
 
 #include "tools/base/text.h"
 #include "tools/inspect/views.h"
+#include "tools/jitdump/method_table.h"
 
 namespace jitagent::inspect {
 namespace {
@@ -38,6 +39,27 @@ Fields fields_of(const jitdump::Move& move) {
           {"tid", move.tid}};
 }
 
+void add_vm_facts(const jitdump::Extension& extension, Fields& fields) {
+  if (extension.tier) fields.push_back({"tier", std::string(extension.tier->name)});
+  if (extension.vm) fields.push_back({"vm", std::string(jitdump::read_vm(*extension.vm).name)});
+  if (extension.interpreter) {
+    const size_t count = jitdump::read_interpreter_layout(*extension.interpreter).ranges.size();
+    fields.push_back({"interpreter_ranges", uint64_t{count}});
+  }
+  if (extension.methods) {
+    std::vector<jitdump::InterpretedMethod> methods;
+    std::vector<std::string_view> files;
+    jitdump::read_methods(*extension.methods, 0, methods, files);
+    fields.push_back({"interpreted_methods", uint64_t{methods.size()}});
+    if (!methods.empty()) fields.push_back({"first_method", std::string(methods[0].name)});
+  }
+  if (extension.thread_name) {
+    const jitdump::ThreadName thread = jitdump::read_thread_name(*extension.thread_name, 0);
+    fields.insert(fields.end(), {{"tid", thread.tid}, {"thread_name", std::string(thread.name)}});
+  }
+  if (extension.not_for_perf) fields.push_back({"not_for_perf", uint64_t{1}});
+}
+
 Fields fields_of(const jitdump::DebugInfo& info) {
   Fields fields = {{"code_addr", hex(info.code_addr)}, {"nr_entry", info.entry_count}};
   const std::optional<jitdump::Extension> extension = jitdump::read_extension(info.trailer);
@@ -55,6 +77,7 @@ Fields fields_of(const jitdump::DebugInfo& info) {
     fields.push_back({"inline_stacks_size", uint64_t{extension->inline_stacks->remaining()}});
   }
   if (extension->loss_errno) fields.push_back({"loss_errno", *extension->loss_errno});
+  add_vm_facts(*extension, fields);
   return fields;
 }
 

@@ -90,6 +90,12 @@ inline constexpr Rule kUnwindingOverlap = {
     "unwinding_overlap", kProblem,
     "perf maps a table behind its code, where it and the next function hide each other.",
     "Leave room behind the code, or let libopagent place the table."};
+inline constexpr Rule kNotForPerf = {
+    "not_for_perf", kNote, "perf shows names, but no lines, and may not unwind through this code.",
+    "Leave out the agent option perf=off, or give 'jitagent record' the flag --keep."};
+inline constexpr Rule kMethodsDamaged = {"methods_damaged", kNote,
+                                         "From here on jitagent names no interpreted frames.",
+                                         "The file was changed after it was written."};
 inline constexpr Rule kInlineStacksDamaged = {"inline_stacks_damaged", kNote,
                                               "jitagent shows this code without inlined calls.",
                                               "The file was changed after it was written."};

@@ -5,6 +5,7 @@
 
 #include "tools/base/text.h"
 #include "tools/inspect/views.h"
+#include "tools/jitdump/method_table.h"
 
 namespace jitagent::inspect {
 namespace {
@@ -28,6 +29,7 @@ struct Totals {
       vm_code += body.kind != CodeKind::kCompiled;
       with_lines += body.has_lines;
       with_inline_stacks += body.has_inline_stacks;
+      with_tier += !body.tier.name.empty();
       with_unwinding += body.unwinding_offset != 0;
     }
   }
@@ -38,6 +40,7 @@ struct Totals {
   uint64_t with_lines = 0;
   uint64_t with_inline_stacks = 0;
   uint64_t with_unwinding = 0;
+  uint64_t with_tier = 0;
   uint64_t moves = 0;
   uint64_t first_load = UINT64_MAX;
   uint64_t last_load = 0;
@@ -88,6 +91,23 @@ std::string record_counts_text(const jitdump::Contents& contents) {
   return text.empty() ? "none" : text;
 }
 
+void write_vm(const jitdump::Contents& contents, JsonWriter& json) {
+  if (const auto& vm = contents.vm) {
+    json.key("vm").begin_object().field("kind", name_of(vm->kind)).field("name", vm->name);
+    json.field("version", vm->version).field("complete_since", vm->complete_since).end_object();
+  }
+  if (const auto& layout = contents.interpreter) {
+    json.key("interpreter").begin_object();
+    json.field("method_slot", layout->method_slot).field("position_slot", layout->position_slot);
+    json.field("ranges", layout->ranges.size());
+    if (layout->return_barrier != 0) {
+      json.field("return_barrier", hex(layout->return_barrier));
+      json.field("continuation_entry_size", layout->continuation_entry_size);
+    }
+    json.end_object();
+  }
+}
+
 }  // namespace
 
 std::string time_text(Clock clock, uint64_t timestamp) {
@@ -112,6 +132,11 @@ void print_summary(const jitdump::Dump& dump, OutputFile& out) {
   }
   row("Machine", machine_name(header));
   if (header.format == Format::kPerf) row("Process", std::to_string(header.pid));
+  if (const auto& vm = contents.vm) {
+    row("VM", fmt::format("{}{}{} ({})", vm->name, vm->version.empty() ? "" : " ", vm->version,
+                          name_of(vm->kind)));
+    if (vm->complete_since != 0) row("Complete since", time_text(header.clock, vm->complete_since));
+  }
   row("Clock", clock_name(header.clock));
   row("State", state_text(contents));
   row("Records", record_counts_text(contents));
@@ -122,6 +147,12 @@ void print_summary(const jitdump::Dump& dump, OutputFile& out) {
   row("  with lines", with_commas(totals.with_lines));
   row("  with inline stacks", with_commas(totals.with_inline_stacks));
   row("  with unwinding", with_commas(totals.with_unwinding));
+  if (totals.with_tier != 0) row("  with a tier", with_commas(totals.with_tier));
+  if (!contents.method_records.empty()) {
+    row("Interpreted methods", with_commas(jitdump::MethodTable(dump).methods().size()));
+  }
+  if (!contents.thread_names.empty())
+    row("Thread names", with_commas(contents.thread_names.size()));
   row("Unloads", with_commas(contents.unload_count));
   row("Moves", with_commas(totals.moves));
   row("First load", time_text(header.clock, totals.first_load));
@@ -141,6 +172,8 @@ void write_summary(const jitdump::Dump& dump, JsonWriter& json) {
   if (header.format == Format::kPerf) json.field("pid", header.pid).field("flags", header.flags);
   json.end_object();
 
+  write_vm(contents, json);
+
   json.key("summary").begin_object();
   json.field("state", state_name(contents));
   if (contents.tear) json.field("tear_offset", contents.tear->file_offset);
@@ -154,7 +187,9 @@ void write_summary(const jitdump::Dump& dump, JsonWriter& json) {
   json.field("functions", totals.functions).field("code_bytes", totals.code_bytes);
   json.field("vm_functions", totals.vm_code).field("with_lines", totals.with_lines);
   json.field("with_inline_stacks", totals.with_inline_stacks);
-  json.field("with_unwinding", totals.with_unwinding);
+  json.field("with_unwinding", totals.with_unwinding).field("with_tier", totals.with_tier);
+  json.field("interpreted_methods", jitdump::MethodTable(dump).methods().size());
+  json.field("thread_names", contents.thread_names.size());
   json.field("unloads", contents.unload_count).field("moves", totals.moves);
   if (totals.functions != 0) {
     json.field("first_load_time", totals.first_load).field("last_load_time", totals.last_load);

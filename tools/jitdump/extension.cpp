@@ -18,7 +18,7 @@ CodeKind to_code_kind(uint64_t number) {
   return number == OP_CODE_INTERPRETER ? CodeKind::kInterpreter : CodeKind::kStub;
 }
 
-std::vector<InlineStacks::Method> read_methods(ByteReader& payload) {
+std::vector<InlineStacks::Method> read_inlined_methods(ByteReader& payload) {
   std::vector<std::string_view> strings(read_count(payload, 1, "strings"));
   for (std::string_view& string : strings) string = read_text(payload);
 
@@ -110,7 +110,7 @@ std::optional<Extension> read_extension(ByteReader trailer) {
 
 InlineStacks read_inline_stacks(ByteReader payload) {
   InlineStacks stacks;
-  stacks.methods = read_methods(payload);
+  stacks.methods = read_inlined_methods(payload);
   stacks.frames = read_frames(payload, stacks.methods.size());
   stacks.ranges = read_ranges(payload, stacks.frames.size());
   return stacks;

@@ -7,26 +7,13 @@
 
 namespace jitagent::jitdump {
 
-MethodTable::MethodTable(const Dump& dump) {
-  for (const MethodRecord& record : dump.contents().method_records) {
-    try {
-      add_record(record.payload, record.time);
-    } catch (const Error& error) {
-      if (!damage_) damage_ = Damage{record.payload.file_offset(), error};
-      damaged_since_ = std::min(damaged_since_, record.time);
-    }
-  }
-  std::stable_sort(methods_.begin(), methods_.end(), [](const auto& a, const auto& b) {
-    return std::pair(a.id, a.load_time) < std::pair(b.id, b.load_time);
-  });
-}
-
-void MethodTable::add_record(ByteReader payload, uint64_t time) {
+void read_methods(ByteReader payload, uint64_t time, std::vector<InterpretedMethod>& methods,
+                  std::vector<std::string_view>& files) {
   InterpretedMethod method;
   method.load_time = time;
-  method.first_file = static_cast<uint32_t>(files_.size());
+  method.first_file = static_cast<uint32_t>(files.size());
   method.file_count = static_cast<uint32_t>(read_count(payload, 1, "files"));
-  for (uint32_t i = 0; i < method.file_count; ++i) files_.push_back(read_text(payload));
+  for (uint32_t i = 0; i < method.file_count; ++i) files.push_back(read_text(payload));
 
   for (size_t left = read_count(payload, 7, "methods"); left > 0; --left) {
     method.id = payload.uleb128();
@@ -35,10 +22,24 @@ void MethodTable::add_record(ByteReader payload, uint64_t time) {
     method.is_native = (payload.uleb128() & OP_METHOD_NATIVE) != 0;
     method.name = read_text(payload);
     const uint32_t file = read_below(payload, method.file_count + 1, "file");
-    method.file = file == 0 ? std::string_view() : files_[method.first_file + file - 1];
+    method.file = file == 0 ? std::string_view() : files[method.first_file + file - 1];
     method.encoded_lines = payload.bytes(payload.uleb128());
-    methods_.push_back(method);
+    methods.push_back(method);
   }
+}
+
+MethodTable::MethodTable(const Dump& dump) {
+  for (const MethodRecord& record : dump.contents().method_records) {
+    try {
+      read_methods(record.payload, record.time, methods_, files_);
+    } catch (const Error& error) {
+      if (!damage_) damage_ = Damage{record.payload.file_offset(), error};
+      damaged_since_ = std::min(damaged_since_, record.time);
+    }
+  }
+  std::stable_sort(methods_.begin(), methods_.end(), [](const auto& a, const auto& b) {
+    return std::pair(a.id, a.load_time) < std::pair(b.id, b.load_time);
+  });
 }
 
 const InterpretedMethod* MethodTable::find(uint64_t id, uint64_t time) const {

@@ -26,6 +26,10 @@ struct InterpretedMethod {
   uint32_t file_count = 0;
 };
 
+// Appends one record's methods and the files that they refer to. Throws an Error if it is damaged.
+void read_methods(ByteReader payload, uint64_t time, std::vector<InterpretedMethod>& methods,
+                  std::vector<std::string_view>& files);
+
 // Making one reads all the dump's method records, but no lines. It never changes afterwards, so
 // threads may share it. Its views point into the dump.
 class MethodTable {
@@ -48,8 +52,6 @@ class MethodTable {
   const std::optional<Damage>& damage() const { return damage_; }
 
  private:
-  void add_record(ByteReader payload, uint64_t time);
-
   std::vector<InterpretedMethod> methods_;
   std::vector<std::string_view> files_;
   std::optional<Damage> damage_;

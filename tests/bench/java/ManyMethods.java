@@ -1,8 +1,9 @@
 import java.lang.reflect.Method;
 
 /**
- * Compiles the methods of the classes Many0, Many1 and so on. Then it spins, and answers each byte
- * of input with the longest time in milliseconds for which it has not run since the last answer.
+ * ManyMethods COMPILED LOADED: loads that many of the classes Many0, Many1 and so on, and compiles
+ * the methods of the first ones. Then it spins, and answers each byte of input
+ * with the longest time in milliseconds for which it has not run since the last answer.
  */
 public class ManyMethods {
   public static void main(String[] args) throws Exception {
@@ -11,6 +12,7 @@ public class ManyMethods {
         method.invoke(null, 1);
       }
     }
+    for (int i = 0; i < Integer.parseInt(args[1]); i++) Class.forName("Many" + i);
     System.out.println("ready");
     long longest = 0;
     for (long last = System.nanoTime(); ; ) {

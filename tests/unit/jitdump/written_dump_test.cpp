@@ -30,7 +30,7 @@ using Key = std::pair<std::string_view, uint64_t>;  // name and address
 class RandomVm {
  public:
   RandomVm(unsigned seed, op_format format) : random_(seed), is_perf_(format == OP_FORMAT_PERF) {
-    const op_agent_options options = {sizeof options, dir_.path().c_str(), 0, format};
+    const op_agent_options options = {sizeof options, dir_.path().c_str(), 0, format, 0};
     agent_ = op_open_agent_with_options(&options);
     REQUIRE(agent_ != nullptr);
   }
@@ -220,7 +220,7 @@ TEST_CASE("whatever libopagent is told, the reader finds again") {
 
 TEST_CASE("a shadow is no body, and moved code remembers its first load") {
   const test::ScratchDir dir;
-  const op_agent_options options = {sizeof options, dir.path().c_str(), 0, OP_FORMAT_PERF};
+  const op_agent_options options = {sizeof options, dir.path().c_str(), 0, OP_FORMAT_PERF, 0};
   op_agent_t agent = op_open_agent_with_options(&options);
   const op_unwind_table table = {sizeof table, "frame+header", 12, 6, 0, 0x500};
   op_function function = {};

@@ -284,6 +284,34 @@ TEST_CASE("moved code keeps its table, but leaves its shadow to the address's ne
   CHECK(dump.functions[1].unwind_table == "frame+header");
 }
 
+TEST_CASE("what describes a VM is checked, and OProfile's format leaves it out") {
+  const TestAgent agent(GENERATE(OP_FORMAT_PERF, OP_FORMAT_OPROFILE));
+  const std::string before = read_file(agent.path());
+  const std::string long_name(OP_MAX_NAME_LENGTH + 1, 'n');
+  const op_vm vm{sizeof vm, 99, nullptr, nullptr, 0};
+  const op_interpreter_range ranges[] = {{0x1000, 16, 1}, {0x1008, 16, 2}};
+  const op_interpreter overlapping{sizeof overlapping, -8, -16, 0, 1, 0, 0, ranges, 2};
+  const op_interpreter above_the_frame{sizeof above_the_frame, 8, -16, 0, 1, 0, 0, ranges, 1};
+  const op_bytecode_line line{0, 1, long_name.c_str()};
+  op_interpreted_method method{1, 0x1000, 4, 0, "f", nullptr, &line, 1};
+
+  CHECK(outcome(op_describe_vm(agent, nullptr)) == EINVAL);
+  CHECK(outcome(op_describe_vm(agent, &vm)) == EINVAL);
+  CHECK(outcome(op_describe_interpreter(agent, &overlapping)) == EINVAL);
+  CHECK(outcome(op_describe_interpreter(agent, &above_the_frame)) == EINVAL);
+  CHECK(outcome(op_write_interpreted_methods(agent, nullptr, 1, 0)) == EINVAL);
+  CHECK(outcome(op_write_interpreted_methods(agent, &method, 1, 0)) == ENAMETOOLONG);
+  CHECK(outcome(op_write_thread_name(agent, 0, nullptr)) == EINVAL);
+  CHECK(outcome(op_write_thread_name(nullptr, 0, "t")) == EINVAL);
+  CHECK(read_file(agent.path()) == before);
+
+  method.line_count = 0;
+  CHECK(op_write_interpreted_methods(agent, &method, 1, 0) == 0);
+  CHECK(op_write_thread_name(agent, 0, "t") == 0);
+  CHECK((read_file(agent.path()) == before) == (agent.path().find("/jit-") == std::string::npos));
+  CHECK(agent.dump().functions.empty());
+}
+
 TEST_CASE("sized structs may be older or newer than the library") {
   const TestAgent agent;
   struct {

@@ -160,7 +160,7 @@ TestAgent::TestAgent(op_format format, uint64_t max_size)
     : handle_(open_in(directory_.path(), format, max_size)), path_(dump_path(handle_)) {}
 
 op_agent_t open_in(const std::string& directory, op_format format, uint64_t max_size) {
-  const op_agent_options options{sizeof options, directory.c_str(), max_size, format};
+  const op_agent_options options{sizeof options, directory.c_str(), max_size, format, 0};
   return op_open_agent_with_options(&options);
 }
 
