@@ -2,11 +2,21 @@
 
 import re
 
-from exported import MISSING_CALLER, folded_stacks
+import pytest
+
+from chain import describe, follow_chain
+from exported import MISSING_CALLER, exported_samples, folded_stacks
+from needs import require_jdk
 from reports import Report
-from workspace import agent_flag
+from stacks import build_chain, chain_flags, read_until, recording_of
+from workspace import Workspace, agent_flag
 
 FRAME_POINTERS = "-XX:+PreserveFramePointer"
+
+
+@pytest.fixture(scope="module")
+def chain(tmp_path_factory):
+    return build_chain(Workspace(tmp_path_factory.mktemp("chain")), c_flags=["-fno-omit-frame-pointer"])
 
 
 def record_dispatch(perf, jdk, classes, *flags):
@@ -57,3 +67,19 @@ def test_methods_that_run_in_their_own_frames_have_no_gap(perf, jdk, compile_jav
     in_loop = {stack: count for stack, count in stacks.items() if "Nest.third" in stack[-1]}
     whole = sum(count for stack, count in in_loop.items() if MISSING_CALLER not in stack)
     assert whole > 0.97 * sum(in_loop.values()) > 400
+
+
+@pytest.mark.parametrize("version", [8, 17, 25])
+@pytest.mark.parametrize("flag", [FRAME_POINTERS, "-XX:-PreserveFramePointer"])
+def test_no_stack_of_the_known_chain_has_an_unmarked_gap(perf, chain, version, flag):
+    jdk = require_jdk(version)
+    with perf.start([jdk.java, *chain_flags(jdk), agent_flag(), flag, *chain]) as java:
+        read_until(java, "warm")
+        with recording_of(perf, java.pid, frequency=4000, stacks=["-g"]):
+            print(0.4, file=java.stdin, flush=True)
+            read_until(java, "done")
+    samples = [s for s in exported_samples(perf, "--no-inline") if s.thread == "java" and s.stack[0].generated]
+    rooted = [sample for sample in samples if any(frame.symbol == "JavaMain" for frame in sample.stack)]
+    assert len(samples) > 500
+    assert len(rooted) > 0.9 * len(samples) or flag != FRAME_POINTERS
+    assert describe(sample for sample in rooted if follow_chain(sample) is None) == ""

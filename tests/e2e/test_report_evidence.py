@@ -161,3 +161,15 @@ def test_another_runs_dump_is_said_to_be_passed_over(perf, program):
     report = Report(perf, "--jit-dir", "kept")
     assert report.samples("earlier") == 0
     assert f"kept/{dump.name}" in all_warnings(report)
+
+
+def test_another_build_below_symfs_is_said_to_be_passed_over(perf, program):
+    app = Path(shutil.copy(program, perf.path / "app"))
+    perf.record([app, "native", 100], "--buildid-mmap")
+    app.unlink()
+    other = perf.path / "root" / app.relative_to("/")
+    other.parent.mkdir(parents=True)
+    build_copy_jit(perf, other, "-O0")
+    report = Report(perf, "--symfs", "root")
+    assert report.unresolved("file_differs") > ENOUGH
+    assert f"root{app}" in all_warnings(report)

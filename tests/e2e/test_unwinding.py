@@ -6,7 +6,7 @@ import re
 import pytest
 
 import machine
-from chain import follow_chain
+from chain import describe, follow_chain
 from exported import diagnosis_of, exported_samples
 from needs import require_program
 from stacks import DWARF, reaches_root
@@ -96,11 +96,10 @@ def test_java_without_tables_falls_back_to_frame_pointers(perf, jdk, chain):
     record_chain(perf, jdk, chain, "-XX:+PreserveFramePointer", options="unwind=off")
     samples = java_samples(perf)
     whole = [sample for sample in samples if reaches_root(sample)]
-    right = [sample for sample in whole if follow_chain(sample) is not None]
+    assert describe(sample for sample in whole if follow_chain(sample) is None) == ""
     # Many samples interrupt the interpreter, where rbp cannot be trusted.
     compiled = [sample for sample in samples if "Chain" in sample.stack[0].symbol]
-    assert len(right) >= 0.4 * len(compiled) > 0
-    assert len(right) >= 0.95 * len(whole)
+    assert len(whole) >= 0.4 * len(compiled) > 0
 
 
 def test_inline_frames_go_on_top_of_unwound_ones(perf, jdk, compile_java):

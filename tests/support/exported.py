@@ -9,7 +9,7 @@ from machine import JITAGENT
 from workspace import Frame, Sample, Workspace
 
 MISSING_CALLER = "[missing caller]"
-MARKERS = (MISSING_CALLER,)
+FRAMES_ON_HEAP = "[virtual thread's frames on the heap]"
 
 
 def diagnosis_of(ws: Workspace, *flags: object) -> Any:
@@ -47,7 +47,7 @@ def samples_in(firefox_profile: str) -> list[Sample]:
         library = profile["libs"][frames["lib"][index]] if frames["lib"][index] >= 0 else None
         image = "//anon" if library is None or library["name"].endswith(".jo") else library["path"]
         category = profile["meta"]["categories"][frames["category"][index]]["name"]
-        symbol = "[unknown]" if name.startswith("[") and name not in MARKERS else name
+        symbol = "[unknown]" if name.startswith("[") and name not in (MISSING_CALLER, FRAMES_ON_HEAP) else name
         return Frame(frames["address"][index], symbol, image, frames["line"][index], category)
 
     @functools.cache

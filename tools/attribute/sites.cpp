@@ -9,7 +9,8 @@ unwind::CodeAddress code_at(const Location& location, uint64_t runtime_addr) {
             .body = &location.dump->body_of(*location.residence),
             .address = runtime_addr - location.residence->begin,
             .kind = location.residence->kind,
-            .without_prologue = location.dump->runtime().without_prologue};
+            .without_prologue = location.dump->runtime().without_prologue,
+            .interpreter_lacks_frame = location.dump->runtime().interpreter_lacks_frame};
   }
   return {.image = location.image, .address = location.elf_addr.value_or(UINT64_MAX)};
 }

@@ -74,6 +74,8 @@ struct Runtime {
   // Stacks.
   StackMode best_stacks = StackMode::kFramePointers;
   WithoutPrologue without_prologue = WithoutPrologue::kUnknown;
+  // Where an x86-64 interpreter that is one body runs without a frame of its own.
+  bool (*interpreter_lacks_frame)(Bytes code, uint64_t offset) = nullptr;
   bool native_code_calls_in = false;  // so a stack that ends in generated code is broken
   // Null where every frame's address tells its name.
   std::unique_ptr<VmFrames> (*open_frames)(const jitdump::Dump&) = nullptr;

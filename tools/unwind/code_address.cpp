@@ -44,8 +44,10 @@ std::optional<Rules> find_generated_rules(const CodeAddress& code, bool interrup
                                           const Machine& machine) {
   const std::optional<jitdump::UnwindingInfo> table = code.dump->unwinding_of(*code.body);
   if (table && !table->eh_frame.empty()) return table_rules(code, *table);
-  if (machine.elf_mach != EM_X86_64 || (code.is_in_interpreter() && interrupted))
+  if (machine.elf_mach != EM_X86_64 || (code.is_in_interpreter() && interrupted) ||
+      is_frameless_interpreter_code(code, machine)) {
     return std::nullopt;
+  }
   const Bytes bytes = code.dump->load_of(*code.body).code;
   // An empty table asks for frame pointers to be followed.
   const bool vouched_for = table.has_value() ||
@@ -55,6 +57,12 @@ std::optional<Rules> find_generated_rules(const CodeAddress& code, bool interrup
 }
 
 }  // namespace
+
+bool is_frameless_interpreter_code(const CodeAddress& code, const Machine& machine) {
+  return code.is_in_interpreter() && code.interpreter_lacks_frame != nullptr &&
+         machine.elf_mach == EM_X86_64 &&
+         code.interpreter_lacks_frame(code.dump->load_of(*code.body).code, code.address);
+}
 
 std::optional<Rules> find_rules(const CodeAddress& code, bool interrupted, const Machine& machine) {
   if (code.is_gap) return frame_record_rules(machine);

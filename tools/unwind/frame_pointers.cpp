@@ -28,9 +28,12 @@ FramePointer FramePointers::in_native(const CodeAddress& code) {
 }
 
 FramePointer FramePointers::in_interpreter(const CodeAddress& code, bool interrupted) const {
-  if (!interrupted) return FramePointer::kSet;
-  const std::optional<Rules> rules = find_rules(code, interrupted, *machine_);
-  if (!rules) return FramePointer::kUnknown;
+  const std::optional<Rules> rules =
+      interrupted ? find_rules(code, interrupted, *machine_) : std::nullopt;
+  if (!rules) {
+    if (is_frameless_interpreter_code(code, *machine_)) return FramePointer::kNotSet;
+    return interrupted ? FramePointer::kUnknown : FramePointer::kSet;
+  }
   return counts_from_frame_pointer(*rules, *machine_) ? FramePointer::kSet : FramePointer::kNotSet;
 }
 

@@ -1,6 +1,7 @@
 // The JVM of OpenJDK and of most of its distributions.
 #include "tools/events/records.h"
 #include "tools/runtimes/hotspot/frames.h"
+#include "tools/runtimes/hotspot/interpreter_code.h"
 #include "tools/runtimes/java_names.h"
 #include "tools/runtimes/runtime.h"
 
@@ -57,6 +58,7 @@ extern constexpr Runtime kHotSpot = {
     .late_load_window_ns = 1'000'000'000,
     .best_stacks = StackMode::kUnwind,
     .without_prologue = WithoutPrologue::kNoFramePointer,
+    .interpreter_lacks_frame = hotspot_interpreter_lacks_frame,
     .native_code_calls_in = true,
     .open_frames = open_hotspot_frames,
     .tuning_flags = kHotSpotTuningFlags,
