@@ -11,6 +11,8 @@ from measure import newest_jdk, print_table, scratch_workspace
 from workspace import Workspace, agent_flag
 
 FLOOR = "empty callback"
+# What the JVM does to post an event on another thread than the Service Thread.
+JVM_POSTING = ("JvmtiExport::post_", "check_shared_class_file_load_hook")
 
 
 @dataclass(frozen=True)
@@ -26,12 +28,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def measure(ws: Workspace, command: list[object], library: str) -> Run:
-    """Counts the Service Thread's samples, and those of other threads that have the agent on their stack."""
+    """Counts the Service Thread's samples, and those of other threads that are in the agent or post to it."""
     ws.run([ws.perf, "record", "-q", "-e", "cpu-clock", "-F", 4000, "-g", "-N", "--no-bpf-event",
             "-o", "perf.data", "--", *command])
-    listing = ws.run([ws.perf, "script", "-i", "perf.data", "-F", "comm,ip,dso", "--no-inline"]).stdout
+    listing = ws.run([ws.perf, "script", "-i", "perf.data", "-F", "comm,ip,sym,dso", "--no-inline"]).stdout
     samples = [sample for sample in listing.split("\n\n") if sample.strip()]
-    ours = sum(sample.lstrip().startswith("Service Thread") or library in sample for sample in samples)
+    ours = sum(sample.lstrip().startswith("Service Thread") or any(mark in sample for mark in (library, *JVM_POSTING))
+               for sample in samples)
     dump_bytes = sum(dump.stat().st_size for dump in ws.dumps())
     shutil.rmtree(ws.path / "dumps")
     (ws.path / "dumps").mkdir()

@@ -1,26 +1,30 @@
-"""What the agent writes beyond code: interpreted methods, tiers, thread names and source maps."""
+"""What the agent writes beyond code: interpreted methods, tiers, thread names and source maps.
 
+The programs take no arguments: under -Xcheck:jni, JDK 8's launcher warns of its own way of passing them.
+"""
+
+import functools
 import json
 import os
 import re
 import shutil
+import subprocess
 import zipfile
 from collections import Counter
 
 import pytest
 
 import machine
-from agent_support import PROGRAMS, RunningShop, only_dump
+from agent_support import PROGRAMS, only_dump
 from needs import require_jdk, require_newer_jdks, require_program, require_tool
 from workspace import agent_flag
 
 WINDING = "long Facts.winding(long, java.lang.String[])"
 
 
-@pytest.fixture(scope="module", params=[*machine.JDK_VERSIONS, "next", "newest"], ids="jdk-{}".format)
+@pytest.fixture(scope="module", params=[*machine.JDK_VERSIONS, "newest"], ids="jdk-{}".format)
 def any_jdk(request):
-    newer = {"next": 0, "newest": -1}
-    return require_newer_jdks()[newer[request.param]] if request.param in newer else require_jdk(request.param)
+    return require_newer_jdks()[-1] if request.param == "newest" else require_jdk(request.param)
 
 
 @pytest.fixture(scope="module")
@@ -37,12 +41,18 @@ def run_until_ready(ws, jdk, arguments, attach_options=None):
             if line == "ready\n":
                 break
         if attach_options is not None:
-            assert RunningShop(ws, jdk, process).attach(attach_options) == 0
+            ws.run([require_program("jattach"), process.pid, "load", machine.AGENT, "true", attach_options])
         process.stdin.close()
         text = "".join(lines) + process.stdout.read() + process.stderr.read()
         assert process.wait() == 0, text
     assert "jitagent:" not in text and not re.search("WARNING.*(JNI|native method)", text)
     return text
+
+
+@functools.cache
+def listing_of_winding(facts):
+    listing = subprocess.check_output([require_jdk(8).home / "bin/javap", "-p", "-l", "-c", facts / "Facts.class"], text=True)
+    return listing.partition(" winding(")[2].partition("\n\n")[0]
 
 
 def check_vm_facts(ws, jdk, facts, output):
@@ -53,8 +63,7 @@ def check_vm_facts(ws, jdk, facts, output):
     assert compiled - methods.keys() == set() and any("Facts$$Lambda" in name for name in compiled)
     assert methods["long java.lang.Runtime.maxMemory()"].is_native and not methods[WINDING].is_native
 
-    listing = ws.run([require_jdk(8).home / "bin/javap", "-J-Xint", "-p", "-l", "-c", facts / "Facts.class"]).stdout
-    winding = listing.partition(" winding(")[2].partition("\n\n")[0]
+    winding = listing_of_winding(facts)
     assert methods[WINDING].lines == [(int(offset), "Facts.java", int(line))
                                       for line, offset in re.findall(r"line (\d+): (\d+)", winding)]
     assert len(methods[WINDING].bytecode) == int(re.search(r"(\d+): lreturn", winding)[1]) + 1
@@ -128,8 +137,8 @@ def test_attaching_stopping_and_exiting_while_classes_unload(ws, any_jdk, facts)
     """For a longer run, set JITAGENT_TEST_EXITS and JITAGENT_TEST_ATTACHES."""
     jattach = require_program("jattach")
     for run in range(int(os.environ.get("JITAGENT_TEST_EXITS", 1))):
-        command = [any_jdk.java, agent_flag("unwind=on"), "-Xcheck:jni", "-Xmx32m", "-cp", facts, "Unloader"]
-        with ws.start([*command, ["exit", "halt"][run % 2]]) as jvm:
+        flags = [agent_flag("unwind=on"), "-Xcheck:jni", "-Xmx32m", f"-Dhalt={run % 2 == 1}"]
+        with ws.start([any_jdk.java, *flags, "-cp", facts, "Unloader"]) as jvm:
             assert jvm.stdout.readline() == "ready\n"
             for _ in range(int(os.environ.get("JITAGENT_TEST_ATTACHES", 2)) if run == 0 else 0):
                 ws.run([jattach, jvm.pid, "load", machine.AGENT, "true", "stop"])
@@ -162,7 +171,7 @@ def test_every_redefined_version_is_in_the_table_before_it_runs(ws, any_jdk, fac
         jar.writestr("META-INF/MANIFEST.MF",
                      "Premain-Class: Versions\nCan-Redefine-Classes: true\nCan-Retransform-Classes: true\n")
     result = ws.run([any_jdk.java, agent_flag("unwind=on"), "-Xint", "-Xcheck:jni", "-XX:+UseSerialGC",
-                     "-javaagent:versions.jar", "-cp", facts, "Versions", *versions])
+                     "-javaagent:versions.jar=" + ",".join(map(str, versions)), "-cp", facts, "Versions"])
     assert result.stderr == ""
     runs = [tuple(map(int, line.split())) for line in result.stdout.splitlines()]
     spins = sorted((m for m in only_dump(ws).methods if "Versioned.spin" in m.name), key=lambda m: m.time_ns)

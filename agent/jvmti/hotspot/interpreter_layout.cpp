@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t kMostCodelets = 2048;
 
-// Up to JDK 24 the tables lack this size.
+// The tables lack this size up to the first updates of JDK 25.
 constexpr uint32_t kEarlyContinuationEntrySize = 64;
 
 // The tables give neither slots nor registers. They are those of HotSpot's frame_x86.hpp and
@@ -99,7 +99,7 @@ bool describe_interpreter(const VmStructs& structs, int jdk_version, uintptr_t r
   if (ranges.empty()) return false;
   interpreter->ranges = ranges.data();
   interpreter->range_count = ranges.size();
-  if (return_barrier != 0 && (structs.continuation_entry_size || jdk_version <= 24)) {
+  if (return_barrier != 0 && (structs.continuation_entry_size || jdk_version <= 25)) {
     constexpr uint32_t kStackAlignment = 16;
     const uint32_t size = structs.continuation_entry_size.value_or(kEarlyContinuationEntrySize);
     interpreter->return_barrier = return_barrier;

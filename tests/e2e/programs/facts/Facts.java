@@ -1,7 +1,9 @@
 import java.io.BufferedReader;
-import java.io.File;
 import java.io.IOException;
 import java.io.InputStreamReader;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.Paths;
 import java.util.concurrent.CountDownLatch;
 import java.util.function.LongUnaryOperator;
 
@@ -37,7 +39,7 @@ public class Facts {
 
   static void announce(String name) {
     try {
-      String tid = new File("/proc/thread-self").getCanonicalFile().getName();
+      Path tid = Files.readSymbolicLink(Paths.get("/proc/thread-self")).getFileName();
       System.out.println("thread " + tid + " " + name);
     } catch (IOException error) {
       throw new IllegalStateException(error);

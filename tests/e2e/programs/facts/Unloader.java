@@ -2,8 +2,8 @@ import java.io.DataInputStream;
 import java.io.InputStream;
 
 /**
- * Loads, runs and unloads classes and starts threads without a pause, and prints "ready". It calls
- * System.exit(7), or with the argument "halt" Runtime.halt(7), when its input ends.
+ * Loads, runs and unloads classes and starts threads without a pause, and prints "ready". When
+ * its input ends it calls System.exit(7), or with -Dhalt=true Runtime.halt(7).
  */
 public class Unloader {
   static final class Loader extends ClassLoader {
@@ -34,7 +34,7 @@ public class Unloader {
       new Thread(() -> churn(bytes)).start();
     }
     System.in.read();
-    if (args.length > 0 && args[0].equals("halt")) Runtime.getRuntime().halt(7);
+    if (Boolean.getBoolean("halt")) Runtime.getRuntime().halt(7);
     System.exit(7);
   }
 }

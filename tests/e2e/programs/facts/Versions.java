@@ -6,14 +6,16 @@ import java.nio.file.Paths;
 import java.security.ProtectionDomain;
 
 /**
- * Versions CLASS_FILE...: replaces Versioned with each file in turn, by redefinition and by
+ * Replaces Versioned with each class file of its agent options in turn, by redefinition and by
  * retransformation, and runs it. Prints when each version's run started and ended.
  */
 public class Versions implements ClassFileTransformer {
   static Instrumentation instrumentation;
+  static String[] files;
   static volatile byte[] replacement;
 
   public static void premain(String options, Instrumentation given) {
+    files = options.split(",");
     instrumentation = given;
     given.addTransformer(new Versions(), true);
   }
@@ -25,8 +27,8 @@ public class Versions implements ClassFileTransformer {
 
   public static void main(String[] args) throws Exception {
     Versioned.spin(1);
-    for (int i = 0; i < args.length; i++) {
-      replacement = Files.readAllBytes(Paths.get(args[i]));
+    for (int i = 0; i < files.length; i++) {
+      replacement = Files.readAllBytes(Paths.get(files[i]));
       if (i % 2 == 0) {
         instrumentation.redefineClasses(new ClassDefinition(Versioned.class, replacement));
       } else {
