@@ -15,6 +15,7 @@ jitagent_tool_library(record
           work_dir.cpp
   LIBRARIES jitagent_agent_options jitagent_base jitagent_jitdump jitagent_profile
             jitagent_runtimes jitagent_sampler jitagent_symbols)
+jitagent_expose(jitagent_record libopagent/cfi)
 
 cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR}
            OUTPUT_VARIABLE libdir_from_bindir)

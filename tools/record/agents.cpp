@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "libopagent/cfi/architecture.h"
 #include "tools/base/error.h"
 #include "tools/base/files.h"
 #include "tools/runtimes/runtime.h"
@@ -72,11 +73,7 @@ void check_agent_options(Settings& settings) {
 }
 
 Stacks best_jvm_stacks() {
-#ifdef __x86_64__
-  return Stacks::kUnwind;
-#else
-  return Stacks::kFramePointers;
-#endif
+  return opagent::kHostArchitecture ? Stacks::kUnwind : Stacks::kFramePointers;
 }
 
 std::optional<Stacks> best_stacks(const Strings& files) {

@@ -15,6 +15,7 @@ namespace {
 
 constexpr uint64_t kFileMagic = 0x32454c4946524550;  // "PERFILE2"
 constexpr uint64_t kHeaderSize = 104;
+constexpr uint64_t kRoomForLargerHeader = 256;
 constexpr uint32_t kAttributesSize = PERF_ATTR_SIZE_VER5;
 
 struct FileSection {
@@ -128,13 +129,14 @@ void Piece::write_header(uint64_t data_size, uint64_t features) {
     append(attributes, FileSection{kHeaderSize + ids.size(), sizeof id});
     append(ids, id++);
   }
-  data_offset_ = kHeaderSize + ids.size() + attributes.size();
+  // perf 5.10's inject writes its own, larger header, but leaves the data at this offset.
+  data_offset_ = kHeaderSize + ids.size() + attributes.size() + kRoomForLargerHeader;
   std::string header;
   append(header, kFileMagic, kHeaderSize, uint64_t{kAttributesSize + sizeof(FileSection)},
          FileSection{kHeaderSize + ids.size(), attributes.size()},
          FileSection{data_offset_, data_size}, FileSection{}, features);
   header.resize(kHeaderSize);
-  write_at(0, header + ids + attributes);
+  write_at(0, header + ids + attributes + std::string(kRoomForLargerHeader, '\0'));
 }
 
 void Piece::write_at(uint64_t file_offset, std::string_view bytes) {
