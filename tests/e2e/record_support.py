@@ -37,7 +37,7 @@ def samples_matching(folded: Path, pattern: str) -> int:
 def whole_spinner_stacks(folded: Path) -> int:
     """Counts the samples that lead from Java's entry through every level of Spinner's recursion."""
     chain = ";".join(["long Spinner.descend(int, long)"] * 6 + [SPINNER_LEAF])
-    return samples_matching(folded, f"call_stub;.*;{re.escape(chain)}")
+    return samples_matching(folded, f"call_stub[^;]*;.*;{re.escape(chain)}")
 
 
 @contextlib.contextmanager

@@ -13,6 +13,7 @@ import machine
 from agent_support import TOTAL, compile_client, generated_leaves, line_of, named_share
 from jitdump import read_dump
 from needs import require_jdk, require_newer_jdks, require_perf
+from record_support import SPINNER_LEAF, recording, running, samples_matching, spin, whole_spinner_stacks
 from stacks import DWARF, reaches_root
 from workspace import agent_flag
 
@@ -97,6 +98,24 @@ def test_perf_shows_whole_stacks(perf, paired_jdk, compile_java):
         # perf 5.10 reads no tables of generated code, and an unreleased JDK may yet change its frames.
         if not is_perf_5_10(perf) and not paired_jdk.early_access:
             assert len(whole) >= 0.98 * len(hot)
+
+
+def check_spinner(ws, jdk):
+    assert samples_matching(ws.path / "out.folded", re.escape(SPINNER_LEAF)) > 50
+    assert jdk.early_access or whole_spinner_stacks(ws.path / "out.folded") > 50
+
+
+def test_record_launches(perf, paired_jdk, compile_java):
+    java = ["sh", "-c", 'echo 400 | "$@"', "sh", paired_jdk.java, "-cp", compile_java("record"), "Spinner"]
+    perf.run([machine.JITAGENT, "record", "--perf", perf.perf, "-F", 499, "-o", "out.folded", "--", *java])
+    check_spinner(perf, paired_jdk)
+
+
+def test_record_attaches(perf, paired_jdk, compile_java):
+    with running(perf, compile_java("record"), paired_jdk.java) as jvm:
+        with recording(perf, jvm.pid, "--perf", perf.perf, "-F", 499):
+            spin(jvm, 400)
+    check_spinner(perf, paired_jdk)
 
 
 @pytest.mark.parametrize("version", ["5.10", "6.12", "newest"])
