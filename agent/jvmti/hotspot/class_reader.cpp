@@ -181,7 +181,7 @@ bool ClassReader::read_names() {
   const char* text = names_.data();
   for (size_t i = 0; i < count; text += length(i++)) {
     VmMethod& method = methods_[i / 2];
-    (i % 2 == 0 ? method.name : method.descriptor) = {text, length(i)};
+    (i % 2 == 0 ? method.name : method.descriptor) = std::string_view(text, length(i));
   }
   return std::ranges::all_of(methods_, [](const VmMethod& method) {
     return !method.name.empty() && method.descriptor.starts_with('(');
