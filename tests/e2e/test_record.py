@@ -211,7 +211,7 @@ def test_the_recording_is_kept_when_the_output_cannot_be_written(perf):
     (["-d", "0"], 2, "above 0"),
     (["-d", "1,5"], 2, "1.5"),
     (["-e", "alloc"], 2, "no profile of allocations"),
-    (["-e", "lock"], 2, "no lock profile"),
+    (["-e", "lock"], 2, "no profile of locks"),
     (["-e", "itimer"], 2, "-e cpu-clock"),
     (["--agent-options", "linez=off"], 2, "did you mean 'lines'"),
     (["--agent-options", "format=oprofile"], 2, "format=oprofile"),

@@ -117,6 +117,7 @@ class Attribution : public events::Visitor {
   void on_sample(const events::Sample& sample) override {
     const process::Thread& thread = model_.thread_at(sample.pid, sample.tid, sample.time_ns);
     const Skip skip = attribute(sample, thread);
+    has_previous_chain_ = skip == Skip::kNone;
     if (skip != Skip::kNone) ++account_.skipped[skip];
     if (--survey_.samples_per_pid[sample.pid] == 0) sites_.forget(*thread.process);
   }
@@ -148,13 +149,14 @@ class Attribution : public events::Visitor {
     const Roster::Admission& admission = roster_.admit(thread);
     if (admission.skip != Skip::kNone) return admission.skip;
 
-    (options_.call_stacks ? events::read_call_chain : events::read_leaf)(sample, chain_);
-    const Unwound unwound = options_.call_stacks
-                                ? user_stacks_.complete(sample, *thread.process, chain_)
-                                : Unwound::kNotTried;
+    if (!sample.repeats_previous || !has_previous_chain_) {
+      (options_.call_stacks ? events::read_call_chain : events::read_leaf)(sample, chain_);
+      unwound_ = options_.call_stacks ? user_stacks_.complete(sample, *thread.process, chain_)
+                                      : Unwound::kNotTried;
+    }
     const StackFacts facts =
         stacks_.add(thread, profile_.threads[admission.id].role, sample.time_ns, chain_.entries);
-    account_.count(*admission.runtime, sample, chain_, unwound, facts);
+    account_.count(*admission.runtime, sample, chain_, unwound_, facts);
 
     const profile::EventId event = filter_.event_of(sample);
     profile_.samples.push_back({.time_ns = sample.time_ns,
@@ -199,7 +201,10 @@ class Attribution : public events::Visitor {
   StackBuilder stacks_;
   Account account_;
   Progress progress_;
+  // Of the last sample.
   events::CallChain chain_;
+  Unwound unwound_ = Unwound::kNotTried;
+  bool has_previous_chain_ = false;
 };
 
 void check_options(const LoadOptions& options) {

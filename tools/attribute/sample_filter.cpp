@@ -11,6 +11,8 @@ namespace {
 
 using profile::EventId;
 
+constexpr std::string_view kWallClockName = "wall-clock";
+
 // "cycles" stands for "cycles:u", "cycles/period=1000/" and "cpu_core/cycles/" too.
 bool names_event(const std::string& word, const std::string& name) {
   return name == word || name.starts_with(word + ":") || name.starts_with(word + "/") ||
@@ -21,7 +23,11 @@ bool names_event(const std::string& word, const std::string& name) {
 std::vector<bool> select_events(const std::vector<std::string>& words,
                                 std::span<const events::EventKind> events) {
   std::vector<bool> wanted(events.size(), words.empty());
+  const bool has_waits =
+      std::ranges::count(events, events::Unit::kWallNanoseconds, &events::EventKind::unit) > 0;
   for (const std::string& word : words) {
+    if (word.starts_with(kWallClockName) && has_waits)
+      return std::vector<bool>(events.size(), true);
     std::string names;
     bool found = false;
     for (size_t i = 0; i < events.size(); ++i) {
@@ -53,13 +59,27 @@ SampleFilter::SampleFilter(const LoadOptions& options, std::span<const events::E
   // On a CPU with several kinds of core, perf makes one event for each kind's PMU.
   const std::vector<bool> wanted = select_events(options.events, events);
   std::map<std::string, EventId> by_bare_name;
+  // Running and waiting make up one event, unless the user asks for the running alone.
+  bool is_wall_clock = false;
+  for (size_t i = 0; i < events.size(); ++i) {
+    is_wall_clock |= wanted[i] && events[i].unit == events::Unit::kWallNanoseconds;
+  }
+  EventId wall_clock = EventId::kNone;
   EventId first_with_samples = EventId::kNone;
   for (size_t i = 0; i < events.size(); ++i) {
     const events::EventKind& event = events[i];
     const std::string bare_name = wanted[i] ? events::name_without_pmu(event.name) : "";
     const auto sibling = bare_name.empty() ? by_bare_name.end() : by_bare_name.find(bare_name);
     EventId id = EventId::kNone;
-    if (sibling != by_bare_name.end() && profile.events[sibling->second].name != event.name) {
+    if (is_wall_clock && wanted[i] && event.unit != events::Unit::kOccurrences) {
+      if (wall_clock == EventId::kNone) {
+        wall_clock = profile.events.add(
+            {std::string(kWallClockName) + (event.name.ends_with(":u") ? ":u" : ""),
+             events::Unit::kWallNanoseconds, event.frequency_hz});
+      }
+      id = wall_clock;
+    } else if (sibling != by_bare_name.end() &&
+               profile.events[sibling->second].name != event.name) {
       id = sibling->second;
       profile.events[id].name = bare_name;
     } else {

@@ -29,8 +29,13 @@ void Sites::replace(Site& site, const process::Process& process, const events::C
     at_other_times_.emplace_hint(last, key, site);
   }
   process::Validity validity;
-  const Location location = locator_.locate(process, entry.mode, entry.address, time_ns, validity);
-  NewSite found{location, entry.address};
+  const bool is_queued = entry.interrupted && entry.address == events::kWaitingForCpu;
+  const Location location =
+      is_queued ? Location()
+                : locator_.locate(process, entry.mode, entry.address, time_ns, validity);
+  NewSite found{.location = location,
+                .address = entry.address,
+                .gap = is_queued ? "[waiting for a CPU]" : ""};
   unwind::CodeAddress code = code_at(location, entry.address);
   if (code.body != nullptr && code.kind != jitdump::CodeKind::kCompiled) {
     code.vm_frames = location.dump->vm_frames();

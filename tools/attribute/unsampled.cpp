@@ -88,11 +88,18 @@ std::optional<CpuTime> read_cpu_time(const std::string& recording_path) {
 void add_unsampled_time(const CpuTime& used, profile::Profile& profile) {
   if (profile.samples.empty() || profile.diagnosis.skipped > 0) return;
   profile::Sample stand_in = profile.samples.front();
-  const profile::Event event = profile.events[stand_in.event];
-  const bool is_clock = event.unit == profile::Unit::kCpuNanoseconds;
+  stand_in.state = profile::ThreadState::kRunning;
+  profile::Event event = profile.events[stand_in.event];
+  const bool is_alone = event.sample_count == profile.samples.size();
+  for (const profile::Sample& sample : profile.samples) {
+    if (sample.state == profile::ThreadState::kRunning) continue;
+    --event.sample_count;
+    event.total_period -= sample.period;
+  }
+  const bool is_clock = event.is_time();
   const bool is_cycles = event.name == "cycles" || event.name == "cycles:u";
   if ((!is_clock && !is_cycles) || event.name.ends_with(":k") || event.total_period == 0 ||
-      event.sample_count != profile.samples.size()) {
+      !is_alone) {
     return;
   }
 

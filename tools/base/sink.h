@@ -46,4 +46,17 @@ class Sink {
   size_t flushed_ = 0;
 };
 
+class StringSink : public Sink {
+ public:
+  std::string take() {
+    flush();
+    return std::move(text_);
+  }
+
+ private:
+  void consume(std::string_view bytes) override { text_ += bytes; }
+
+  std::string text_;
+};
+
 }  // namespace jitagent

@@ -29,9 +29,10 @@ bool is_pid(const std::string& word) {
 // async-profiler's users know these as events.
 void refuse_other_kinds_of_profile(const std::string& event) {
   const std::string name = lower_case(trimmed(event));
-  if (name == "wall" || name == "lock") {
-    throw UsageError(fmt::format("jitagent makes no {} profile", name),
-                     "Java Flight Recorder and async-profiler do.");
+  if (name == "wall") throw UsageError("wall is no event", "For wall-clock time, write: --wall");
+  if (name == "lock") {
+    throw UsageError("jitagent makes no profile of locks",
+                     "To see where threads wait, for locks too, write: --wall");
   }
   if (name == "alloc" || name == "nativemem") {
     throw UsageError("jitagent makes no profile of allocations",
@@ -86,6 +87,7 @@ class RecordCommand : public Command {
     app.add_option("-e,--event", settings_.event,
                    "What to sample (default: cycles where they are counted, else cpu-clock)")
         ->type_name("EVENT");
+    app.add_flag("--wall", settings_.wall, "Also sample threads while they wait");
     app.add_option_function<std::string>(
            "--stacks",
            [this](const std::string& text) {
@@ -124,6 +126,7 @@ class RecordCommand : public Command {
     add_example(app, "jitagent record -o app.json.gz -- dotnet app.dll",
                 "For the Firefox Profiler");
     add_example(app, "jitagent record -p 4711 -d 30", "Half a minute of a running JVM");
+    add_example(app, "jitagent record -p 4711 -d 30 --wall", "Where do its threads wait?");
     add_example(app, "jitagent record -p app.jar -d 2m --keep",
                 "A JVM by its jar, keeping the recording");
   }
@@ -169,9 +172,22 @@ class RecordCommand : public Command {
     }
   }
 
+  void check_wall() {
+    if (settings_.event.empty()) settings_.event = "cpu-clock";
+    const auto event = sampler::parse_event(settings_.event);
+    if (!event || !contains(event->name, "-clock")) {
+      throw UsageError("--wall measures time, and cannot count " + settings_.event,
+                       "Leave out -e.");
+    }
+    if (!settings_.perf.empty() || !settings_.perf_arguments.empty()) {
+      throw UsageError("perf cannot sample for --wall", "Leave out --perf and --perf-arg.");
+    }
+  }
+
   void check_arguments() {
     check_subject();
     refuse_other_kinds_of_profile(settings_.event);
+    if (settings_.wall) check_wall();
     if (settings_.frequency == 0U) throw UsageError("--frequency must be above 0");
     if (settings_.seconds == 0.0) throw UsageError("--duration must be above 0");
     if (paths_.empty()) paths_.push_back(exporter::default_path(exporter::Format::kHtml));

@@ -49,10 +49,16 @@ struct UserRegisters {
   PackedNumbers values;  // one for each bit of the mask
 };
 
+// Beside the kernel's samples of running threads, a wall-clock recording has this event's.
+inline constexpr std::string_view kWaitingEventName = "waiting-time";
+// The address of such a sample if its thread was ready to run, which leaves its stack unknown.
+inline constexpr uint64_t kWaitingForCpu = uint64_t{1} << 63;
+
 struct Sample {
   uint32_t event = 0;  // index into Description::events
   CpuMode mode = CpuMode::kUnknown;
   ThreadState state = ThreadState::kRunning;
+  bool repeats_previous = false;  // it differs from the sample before only in its time
   int32_t pid = 0;
   int32_t tid = 0;
   uint64_t time_ns = 0;

@@ -44,7 +44,9 @@ std::string name_from_config(const EventAttr& event) {
 events::EventKind EventAttr::kind() const {
   const bool is_clock = type == kTypeSoftware && config <= kSoftwareTaskClock;
   return {.name = name,
-          .unit = is_clock ? events::Unit::kCpuNanoseconds : events::Unit::kOccurrences,
+          .unit = is_waiting ? events::Unit::kWallNanoseconds
+                  : is_clock ? events::Unit::kCpuNanoseconds
+                             : events::Unit::kOccurrences,
           .frequency_hz = freq ? sample_period : 0,
           .max_stack = sample_max_stack,
           .takes_samples = type != kTypeSoftware || config != kSoftwareDummy,

@@ -27,6 +27,7 @@ struct EventAttr {
   bool freq = false;
   bool inherit = false;
   bool sample_id_all = false;
+  bool is_waiting = false;         // see events::kWaitingEventName
   std::optional<int32_t> clockid;  // none: perf's own clock
 };
 

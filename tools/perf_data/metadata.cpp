@@ -37,6 +37,7 @@ void read_event_names(ByteReader section, std::vector<EventAttr>& events) {
     const uint64_t id_count = section.u32();
     std::string name = read_string(section);
     section.skip(id_count * sizeof(uint64_t));
+    events[i].is_waiting = name == events::kWaitingEventName;
     if (!name.empty()) events[i].name = std::move(name);
   }
 }

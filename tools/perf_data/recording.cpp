@@ -183,8 +183,26 @@ class Recording::Pass {
     (pid > 0 ? lost_in_hardware_ : lost_in_totals_) += count;
   }
 
+  // A wait is recorded once, at its end. Its parts give it its place in time, and its weight where
+  // samples are counted.
+  void deliver_wait(events::Sample sample) {
+    constexpr uint64_t kMostParts = 256;
+    const uint64_t usual_period =
+        std::max<uint64_t>(metadata_.attrs[sample.event].sample_period, 1);
+    const uint64_t parts = std::clamp<uint64_t>(sample.period / usual_period, 1, kMostParts);
+    sample.state = events::ThreadState::kWaiting;
+    sample.period /= parts;
+    sample.time_ns -= std::min(sample.time_ns, (parts - 1) * sample.period);
+    for (uint64_t part = 0; part < parts; ++part, sample.time_ns += sample.period) {
+      sample.repeats_previous = part > 0;
+      ++summary_.samples;
+      visitor_.on_sample(sample);
+    }
+  }
+
   // With counter values, one record is a sample of each event whose counter has moved.
   void deliver_sample(CountedSample&& sample) {
+    if (metadata_.attrs[sample.event].is_waiting) return deliver_wait(sample);
     if (sample.counters.size() == 0) {
       ++summary_.samples;
       return visitor_.on_sample(sample);

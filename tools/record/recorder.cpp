@@ -57,7 +57,7 @@ std::unique_ptr<Recorder> make_recorder(const Settings& settings, const SignalWa
   }
   if (sampling.error_number != 0) {
     // perf may have been given capabilities that we lack.
-    if (find_program("perf").empty()) throw explain_refusal(sampling);
+    if (find_program("perf").empty() || settings.wall) throw explain_refusal(sampling);
     return std::make_unique<Perf>(settings, sampling, signals);
   }
   auto event =

@@ -19,6 +19,9 @@ Session::Session(const Strings& command, const std::vector<Target>& targets, Set
                  const WorkDir& work)
     : settings_(std::move(settings)), piece_(work.perf_data()) {
   check_agent_options(settings_);
+  if (settings_.wall) {
+    for (const Target& target : targets) sampler::require_readable_stacks(target.pid());
+  }
   recorder_ = make_recorder(settings_, signals_);
   const Surroundings around{settings_, work, signals_};
   subject_ =
@@ -28,7 +31,13 @@ Session::Session(const Strings& command, const std::vector<Target>& targets, Set
   plan.frequency_hz =
       frequency_for(settings_, plan.for_unwinding ? Stacks::kUnwind : Stacks::kFramePointers);
   pids_ = plan.pids;
+  const uint32_t frequency_hz = plan.frequency_hz;
+  if (settings_.wall) {
+    if (targets.empty()) sampler::require_readable_stacks(pids_.front());
+    plan.added_events = {sampler::waiting_event(frequency_hz)};
+  }
   recorder_->start(std::move(plan), piece_);
+  if (settings_.wall) waits_.emplace(*sampler(), frequency_hz);
   // perf's arguments can change what is sampled, and when.
   if (settings_.perf_arguments.empty()) meter_.emplace(pids_);
   if (settings_.seconds) deadline_ = now_seconds() + *settings_.seconds;
@@ -53,12 +62,15 @@ void Session::next_piece(const std::string& path) {
     throw Error("perf cannot go on in another file without a gap",
                 "Leave out --perf and --perf-arg, and use -e cpu-clock.");
   }
+  if (waits_) waits_->flush();
   sampler()->next_piece(path);
   note_cpu_time();
   piece_ = path;
 }
 
 RecordResult Session::finish() {
+  if (waits_) waits_->flush();
+  waits_.reset();
   const bool ended_early =
       recorder_->has_ended() && !std::all_of(pids_.begin(), pids_.end(), is_exiting);
   if (!ended_early) note_cpu_time();

@@ -9,6 +9,7 @@
 #include "tools/record/cpu_meter.h"
 #include "tools/record/recorder.h"
 #include "tools/record/subject.h"
+#include "tools/sampler/waits.h"
 
 namespace jitagent::record {
 
@@ -42,6 +43,7 @@ class Session {
   SignalWatch signals_;
   std::unique_ptr<Subject> subject_;
   std::unique_ptr<Recorder> recorder_;
+  std::optional<sampler::WaitSampler> waits_;
   std::vector<pid_t> pids_;
   std::optional<CpuMeter> meter_;
   std::string piece_;

@@ -22,6 +22,7 @@ struct Settings {
   std::optional<double> seconds;
   Strings perf_arguments;
   std::string agent_options;
+  bool wall = false;  // also sample threads that wait
   bool late_attach = false;
   bool keep = false;
   bool quiet = false;

@@ -2,4 +2,5 @@ find_package(Threads REQUIRED)
 
 jitagent_tool_library(sampler
   SOURCES event.cpp existing.cpp kernel_events.cpp piece.cpp ring.cpp sampler.cpp stack_ends.cpp
-  LIBRARIES jitagent_base Threads::Threads)
+          waits.cpp watched_thread.cpp
+  LIBRARIES jitagent_events Threads::Threads)

@@ -1,6 +1,10 @@
 #include "tools/unwind/unwinder.h"
 
+#include <elf.h>
+
 #include <array>
+
+#include "tools/unwind/lost_frame_pointer.h"
 
 namespace jitagent::unwind {
 namespace {
@@ -64,6 +68,13 @@ Ending Unwinder::unwind(const Registers& innermost, const StackCopy& stack, Addr
     const std::optional<Rules>& rules = rules_at(*code, cursor.interrupted);
     if (!rules) return is_native ? Ending::kNoRule : Ending::kNoJitRule;
     if (rules->return_address.empty()) return is_native ? Ending::kRoot : Ending::kNoJitRule;
+    if (!innermost.get(machine_.fp) && !frames.back().frame_pointer &&
+        machine_.elf_mach == EM_X86_64 && stack.runtime_addr != kStandInStackPointer &&
+        counts_from_frame_pointer(*rules, machine_)) {
+      frames.back().frame_pointer = derive_frame_pointer(
+          *code, *rules, cursor.registers.get(machine_.sp).value_or(0), stack, space);
+      cursor.registers.set(machine_.fp, frames.back().frame_pointer);
+    }
     if (code->is_in_interpreter() && code->vm_frames != nullptr) {
       frames.back().context = context_of(frames.back(), *rules, stack, space.time_ns(), cursor);
     }
