@@ -187,6 +187,17 @@ class Recording::Pass {
   // samples are counted.
   void deliver_wait(events::Sample sample) {
     constexpr uint64_t kMostParts = 256;
+    constexpr size_t kLargestStack = size_t{1} << 20;
+    // Samples that stand for no time hold the rest of the next one's stack.
+    if (sample.period == 0) {
+      if (rest_of_stack_.size() < kLargestStack) rest_of_stack_ += as_text(sample.user_stack);
+      return;
+    }
+    std::string stack = std::exchange(rest_of_stack_, {});
+    if (!stack.empty()) {
+      sample.user_stack = as_bytes(stack.insert(0, as_text(sample.user_stack)));
+      sample.user_stack_room = stack.size();
+    }
     const uint64_t usual_period =
         std::max<uint64_t>(metadata_.attrs[sample.event].sample_period, 1);
     const uint64_t parts = std::clamp<uint64_t>(sample.period / usual_period, 1, kMostParts);
@@ -229,6 +240,7 @@ class Recording::Pass {
   std::optional<Decompressor> decompressor_;
   std::optional<Error> first_malformed_;
   std::map<std::pair<uint64_t, int32_t>, uint64_t> counter_values_;
+  std::string rest_of_stack_;
   uint64_t bytes_before_ = 0;
   uint64_t lost_records_ = 0;
   uint64_t lost_in_totals_ = 0;

@@ -14,7 +14,9 @@ namespace jitagent::sampler {
 namespace {
 
 // What is left of a record's 16-bit size, beside the sample's other fields.
-constexpr uint64_t kLargestCopy = 65280;
+constexpr uint64_t kCopyPerRecord = 65280;
+// Up to JDK 12, a read from a socket alone has a frame of 64 KiB.
+constexpr uint64_t kLargestCopy = 4 * kCopyPerRecord;
 
 FileDescriptor open_in_proc(pid_t pid, pid_t tid, const char* name) {
   return FileDescriptor(
@@ -94,7 +96,6 @@ std::optional<WatchedThread::Wait> WatchedThread::read_wait(StackEnds& stack_end
   const iovec theirs{reinterpret_cast<void*>(wait.sp), wait.stack.size()};
   const ssize_t copied = process_vm_readv(tid_, &ours, 1, &theirs, 1, 0);
   wait.stack.resize(std::max<ssize_t>(copied, 0) / 8 * 8);
-  wait.is_cut = wait.stack.size() == kLargestCopy;
   return wait;
 }
 
@@ -105,18 +106,26 @@ void WatchedThread::write(const Wait& wait, int64_t& time_ns, const Look& look) 
   time_ns -= whole_ns;
   if (wait.pc == 0) return;
 
-  std::string& records = look.records;
+  // What one sample cannot hold goes before it, in samples that stand for no time.
+  for (size_t offset = kCopyPerRecord; offset < wait.stack.size(); offset += kCopyPerRecord) {
+    write_sample(wait, offset, 0, look.records);
+  }
+  write_sample(wait, 0, whole_ns, look.records);
+}
+
+void WatchedThread::write_sample(const Wait& wait, size_t stack_offset, uint64_t period_ns,
+                                 std::string& records) const {
   const RecordScope record(records, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER);
-  append(records, SampleStart{kFirstEventId + 1, wait.pc, pid_, tid_, seen_ns_,
-                              static_cast<uint64_t>(whole_ns), 0});
+  append(records, SampleStart{kFirstEventId + 1, wait.pc, pid_, tid_, seen_ns_, period_ns, 0});
   if (wait.pc == events::kWaitingForCpu) {
     return append(records, uint64_t{PERF_SAMPLE_REGS_ABI_NONE}, uint64_t{0});
   }
   // A spare word tells readers that the stack ended before the room did.
-  const uint64_t used = wait.stack.size();
-  const uint64_t room = wait.is_cut ? used : used + sizeof(uint64_t);
-  append(records, uint64_t{PERF_SAMPLE_REGS_ABI_64}, wait.sp, wait.pc, room);
-  records.append(wait.stack).append(room - used, '\0');
+  const std::string_view part = std::string_view(wait.stack).substr(stack_offset, kCopyPerRecord);
+  const uint64_t used = part.size();
+  const uint64_t room = std::min(used + sizeof(uint64_t), kCopyPerRecord);
+  append(records, uint64_t{PERF_SAMPLE_REGS_ABI_64}, wait.sp + stack_offset, wait.pc, room);
+  records.append(part).append(room - used, '\0');
   append(records, used);
 }
 

@@ -47,12 +47,14 @@ class WatchedThread {
     uint64_t sp = 0;
     uint64_t pc = 0;
     std::string stack;
-    bool is_cut = false;
   };
 
   std::optional<SchedulerCounts> read_counts() const;
   std::optional<Wait> read_wait(StackEnds& stack_ends) const;
   void write(const Wait& wait, int64_t& time_ns, const Look& look) const;
+
+  void write_sample(const Wait& wait, size_t stack_offset, uint64_t period_ns,
+                    std::string& records) const;
 
   pid_t pid_;
   pid_t tid_;
