@@ -11,8 +11,10 @@ from measure import newest_jdk, print_table, scratch_workspace
 from workspace import Workspace, agent_flag
 
 FLOOR = "empty callback"
-# What the JVM does to post an event on another thread than the Service Thread.
-JVM_POSTING = ("JvmtiExport::post_", "check_shared_class_file_load_hook")
+# An agent's work on other threads than the Service Thread. Without frame pointers the agent itself is
+# often missing from such a stack, so these include the system calls that only it makes in javac.
+AGENT_WORK = ("JvmtiExport::post_", "check_shared_class_file_load_hook", " jvmti_", "sys_pwritev", "sys_writev",
+              "pipe_read", "sys_pipe2", "pipe_release")
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ def measure(ws: Workspace, command: list[object], library: str) -> Run:
             "-o", "perf.data", "--", *command])
     listing = ws.run([ws.perf, "script", "-i", "perf.data", "-F", "comm,ip,sym,dso", "--no-inline"]).stdout
     samples = [sample for sample in listing.split("\n\n") if sample.strip()]
-    ours = sum(sample.lstrip().startswith("Service Thread") or any(mark in sample for mark in (library, *JVM_POSTING))
+    ours = sum(sample.lstrip().startswith("Service Thread") or any(mark in sample for mark in (library, *AGENT_WORK))
                for sample in samples)
     dump_bytes = sum(dump.stat().st_size for dump in ws.dumps())
     shutil.rmtree(ws.path / "dumps")

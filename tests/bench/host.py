@@ -17,7 +17,6 @@ JAVA_SOURCES = Path(__file__).parent / "java"
 COMPILED_CLASSES, CLASSES, METHODS_EACH = 40, 200, 500
 
 
-
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--options", default="unwind=on", help="the agent's options (default: %(default)s)")

@@ -23,9 +23,19 @@ constexpr const char* kTierNames[][2] = {{"C1 level 1", "C1 level 1 OSR"},
 void TierFinder::describe(op_function& function) {
   if (failures_in_a_row_ >= kMostFailures) return;
   VmMemory memory;
-  // The block in which the code starts is readable, and as a rule has the header too.
+  // The header lies as a rule in the code's first block, or in the last block of the body before.
+  // Both are readable, since HotSpot never gives back memory that has held code.
   const auto code = static_cast<uintptr_t>(function.vma);
   uintptr_t block = code / kBlockSize * kBlockSize;
+  const auto slot_for = [&](uintptr_t at) -> auto& {
+    return code_blocks_[at / kBlockSize % code_blocks_.size()];
+  };
+  if (slot_for(block - kBlockSize).load(std::memory_order_relaxed) == block - kBlockSize)
+    block -= kBlockSize;
+  if (function.code_size != 0) {
+    const uintptr_t last = (code + function.code_size - 1) / kBlockSize * kBlockSize;
+    slot_for(last).store(last, std::memory_order_relaxed);
+  }
   bool found = search(reinterpret_cast<const char*>(block), code - block, block, memory, function);
   std::vector<char> copy;
   while (!found && code - block < kFurthestHeader) {

@@ -2,6 +2,7 @@
 // shortly before the code.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <optional>
 
@@ -35,6 +36,7 @@ class TierFinder {
   std::atomic<uintptr_t> compiled_name_ = 0;
   std::atomic<uintptr_t> wrapper_name_ = 0;
   std::atomic<int> failures_in_a_row_ = 0;
+  std::array<std::atomic<uintptr_t>, 16> code_blocks_{};  // where recent bodies end
 };
 
 }  // namespace jitagent::jvmti::hotspot

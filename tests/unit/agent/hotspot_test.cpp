@@ -77,6 +77,7 @@ TEST_CASE("the search for a body's header crosses pages, and stops at unreadable
     std::memcpy(pages.begin() + header_offset, &header, sizeof header);
     op_function function{};
     function.vma = address_in_vm(pages.begin() + code_offset);
+    function.code_size = 16;
     finder.describe(function);
     return std::string(function.tier_name != nullptr ? function.tier_name : "none");
   };
