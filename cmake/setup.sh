@@ -16,6 +16,7 @@ build  <fmt/format.h>            libfmt-dev
 build  <CLI/CLI.hpp>             libcli11-dev
 build  <libelf.h>                libelf-dev
 build  <elfutils/libdw.h>        libdw-dev
+build  <libiberty/demangle.h>    libiberty-dev
 build  <zstd.h>                  libzstd-dev
 build  <zlib.h>                  zlib1g-dev
 build  <minizip/unzip.h>         libminizip-dev

@@ -279,7 +279,7 @@ def test_names_stay_text(perf, program):
     (["--from", 1000], 1, "seconds long"),
     (["--from", 2, "--to", 1], 2, "--to is before --from"),
     (["-o", "perf.data"], 2, "is the recording itself"),
-    (["--by", "colour"], 2, "symbol, line, image, thread or process"),
+    (["--by", "colour"], 2, "symbol, line, image, thread, process or tier"),
 ], ids=lambda value: str(value[0]) if isinstance(value, list) else "")
 def test_a_failure_names_its_cause_and_spares_the_output(reuse, flags, status, message):
     (reuse.path / "kept.txt").write_text("kept")

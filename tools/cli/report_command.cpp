@@ -14,7 +14,7 @@ constexpr size_t kTerminalRows = 40;
 
 // In the order of Grouping.
 std::vector<std::string> grouping_names() {
-  return {"symbol", "line", "image", "thread", "process"};
+  return {"symbol", "line", "image", "thread", "process", "tier"};
 }
 
 class ReportCommand : public Command {
@@ -60,7 +60,8 @@ class ReportCommand : public Command {
     const bool by_line = options_.by == Grouping::kLine;
     load_.detail = by_line ? profile::Detail::kLines : profile::Detail::kFunctions;
     load_.native_lines = by_line;
-    load_.call_stacks = options_.by != Grouping::kThread && options_.by != Grouping::kProcess;
+    load_.call_stacks =
+        by_line || options_.by == Grouping::kSymbol || options_.by == Grouping::kImage;
     load_.code_events = false;
     const profile::Profile profile = attribute::load(load_);
 

@@ -1,125 +1,121 @@
 #include "tools/report/cost_table.h"
 
+#include <fmt/core.h>
+#include <tsl/robin_map.h>
+
 #include <algorithm>
 #include <map>
-#include <span>
 #include <tuple>
-#include <utility>
 
-#include "tools/profile/row_index.h"
+#include "tools/base/text.h"
 
 namespace jitagent::report {
 namespace {
 
 using profile::EventId;
 using profile::FileId;
-using profile::FrameId;
 using profile::FunctionId;
-using profile::ImageId;
 using profile::index_of;
 using profile::Profile;
 using profile::Sample;
-using profile::StackId;
-using profile::Table;
-
-void add(Cost& cost, const Sample& sample, bool inlined) {
-  ++cost.samples;
-  cost.inlined_samples += inlined;
-  cost.period += sample.period;
-}
 
 // The part of a frame that the grouping tells apart.
-enum class PlaceId : uint32_t { kNone = UINT32_MAX };
-struct Place {
-  static uint64_t hash(const Place& place) {
-    return profile::mix(profile::mix(index_of(place.image), index_of(place.function)), place.line);
-  }
-  static bool same(const Place& a, const Place& b) { return a == b; }
-  bool operator==(const Place&) const = default;
+struct RowKey {
+  struct Hash {
+    size_t operator()(const RowKey& key) const {
+      constexpr uint64_t kOdd = 0x9e3779b97f4a7c15;
+      const uint64_t code = index_of(key.function) ^ index_of(key.image);
+      return ((code * kOdd + index_of(key.file)) * kOdd + key.line) * kOdd >> 32;
+    }
+  };
+  bool operator==(const RowKey&) const = default;
 
-  ImageId image = ImageId::kNone;
+  profile::ImageId image = profile::ImageId::kNone;
   FunctionId function = FunctionId::kNone;
   FileId file = FileId::kNone;
   uint32_t line = 0;
 };
 
-// Counts by place in the code, one application at a time.
-class PlaceCounter {
- public:
-  PlaceCounter(const Profile& profile, Grouping by) : profile_(profile) {
-    profile::RowIndex<PlaceId, Place, Place> index(places_);
-    for (const profile::Frame& frame : profile.frames) {
-      const profile::Function& function = profile.functions[frame.function];
-      Place place{function.image};
-      if (by != Grouping::kImage) place = {function.image, frame.function, function.file};
-      if (by == Grouping::kLine) place = {function.image, frame.function, frame.file, frame.line};
-      frames_.add({index.intern(place), by != Grouping::kImage && frame.inline_depth > 0});
-    }
-    counts_ = Table<PlaceId, Count>(places_.size());
+RowKey key_of(const Profile& profile, const profile::Frame& frame, Grouping by) {
+  const profile::Function& function = profile.functions[frame.function];
+  if (by == Grouping::kImage) return {function.image};
+  if (by == Grouping::kLine) return {function.image, frame.function, frame.file, frame.line};
+  return {function.image, frame.function, function.file};
+}
+
+Row row_of(const Profile& profile, const RowKey& key) {
+  Row row;
+  row.image = profile.images[key.image].name;
+  row.module = module_of(profile.images[key.image]);
+  if (key.function != FunctionId::kNone) {
+    row.symbol = profile.functions[key.function].name;
+    row.short_symbol = profile.functions[key.function].short_name;
   }
+  if (key.file != FileId::kNone) row.file = profile.files[key.file];
+  row.line = key.line;
+  return row;
+}
 
-  void append_rows(std::string_view application, std::span<const Sample* const> samples,
-                   std::vector<Row>& rows) {
-    std::vector<PlaceId> used;
-    for (const Sample* sample : samples) {
-      const FramePlace& leaf = frames_[profile_.stacks[sample->stack].frame];
-      add(counts_[leaf.place].self, *sample, leaf.inlined);
-      for (StackId id = sample->stack; id != StackId::kNone; id = profile_.stacks[id].caller) {
-        const FramePlace& frame = frames_[profile_.stacks[id].frame];
-        Count& count = counts_[frame.place];
-        if (count.last_sample == sample) continue;
-        if (count.last_sample == nullptr) used.push_back(frame.place);
-        count.last_sample = sample;
-        add(count.total, *sample, frame.inlined);
-      }
-    }
-    for (const PlaceId id : used) {
-      rows.push_back(row_of(places_[id], std::exchange(counts_[id], {})));
-      rows.back().application = application;
-    }
-  }
-
- private:
-  struct FramePlace {
-    PlaceId place;
-    bool inlined;
-  };
-  struct Count {
-    const Sample* last_sample = nullptr;
-    Cost total;
-    Cost self;
-  };
-
-  Row row_of(const Place& place, const Count& count) const {
-    Row row;
-    row.self = count.self;
-    row.total = count.total;
-    row.image = profile_.images[place.image].name;
-    if (place.function != FunctionId::kNone) row.symbol = profile_.functions[place.function].name;
-    if (place.file != FileId::kNone) row.file = profile_.files[place.file];
-    row.line = place.line;
-    return row;
-  }
-
-  const Profile& profile_;
-  Table<PlaceId, Place> places_;
-  Table<FrameId, FramePlace> frames_;
-  Table<PlaceId, Count> counts_;
-};
-
-std::vector<Row> rows_by_place(const Profile& profile, EventId event, Grouping by) {
-  std::map<std::string_view, std::vector<const Sample*>> by_application;
-  Table<profile::ThreadId, std::vector<const Sample*>*> by_thread;
+// The indexes of an event's samples, by the name of their process.
+std::map<std::string_view, std::vector<uint32_t>> samples_by_application(const Profile& profile,
+                                                                         EventId event) {
+  std::map<std::string_view, std::vector<uint32_t>> by_application;
+  profile::Table<profile::ThreadId, std::vector<uint32_t>*> by_thread;
   for (const profile::Thread& thread : profile.threads) {
     by_thread.add(&by_application[profile.processes[thread.process].name]);
   }
-  for (const Sample& sample : profile.samples) {
-    if (sample.event == event) by_thread[sample.thread]->push_back(&sample);
+  for (uint32_t i = 0; i < profile.samples.size(); ++i) {
+    if (profile.samples[i].event == event) by_thread[profile.samples[i].thread]->push_back(i);
   }
-  PlaceCounter counter(profile, by);
+  return by_application;
+}
+
+std::vector<Row> rows_by_code(const Profile& profile, EventId event, Grouping by) {
+  tsl::robin_map<RowKey, uint32_t, RowKey::Hash> groups;
+  std::vector<RowKey> keys;
+  std::vector<uint32_t> group_of_frame;
+  group_of_frame.reserve(profile.frames.size());
+  for (const profile::Frame& frame : profile.frames) {
+    const auto [entry, is_new] = groups.try_emplace(key_of(profile, frame, by), keys.size());
+    if (is_new) keys.push_back(entry->first);
+    group_of_frame.push_back(entry->second);
+  }
+  CostCounter counter(profile, group_of_frame);
   std::vector<Row> rows;
-  for (const auto& [application, samples] : by_application) {
-    counter.append_rows(application, samples, rows);
+  for (const auto& [application, samples] : samples_by_application(profile, event)) {
+    for (const GroupCost& cost : counter.count(samples)) {
+      Row& row = rows.emplace_back(row_of(profile, keys[cost.group]));
+      row.self = cost.self;
+      row.total = cost.total;
+      row.application = application;
+    }
+  }
+  return rows;
+}
+
+// Code that has no tier goes by its kind.
+std::string_view tier_name(const Profile& profile, const profile::Frame& frame) {
+  using profile::Category;
+  if (frame.tier != profile::TierId::kNone) return profile.tiers[frame.tier].name;
+  if (frame.category == Category::kInterpreter) return "interpreted";
+  return name_of(frame.category == Category::kInlined ? Category::kCompiled : frame.category);
+}
+
+std::vector<Row> rows_by_tier(const Profile& profile, EventId event) {
+  std::vector<Row> rows;
+  for (const auto& [application, samples] : samples_by_application(profile, event)) {
+    std::map<std::string_view, Cost> costs;
+    for (const uint32_t index : samples) {
+      const Sample& sample = profile.samples[index];
+      const profile::Frame& leaf = profile.frames[profile.stacks[sample.stack].frame];
+      costs[tier_name(profile, leaf)].add(1, sample.period, Execution::kOther);
+    }
+    for (const auto& [tier, cost] : costs) {
+      Row& row = rows.emplace_back();
+      row.self = row.total = cost;
+      row.application = application;
+      row.tier = tier;
+    }
   }
   return rows;
 }
@@ -131,13 +127,19 @@ std::vector<Row> rows_by_task(const Profile& profile, EventId event, bool by_thr
     const profile::Thread& thread = profile.threads[sample.thread];
     const profile::Process& process = profile.processes[thread.process];
     Row& row = rows[by_thread ? index_of(sample.thread) : index_of(thread.process)];
-    add(row.self, sample, false);
+    row.self.add(1, sample.period, Execution::kOther);
     row.total = row.self;
     row.application = process.name;
     row.pid = process.pid;
     if (by_thread) std::tie(row.thread, row.tid) = std::tie(thread.name, thread.tid);
   }
   return rows;
+}
+
+std::vector<Row> rows_of(const Profile& profile, EventId event, Grouping by) {
+  if (by == Grouping::kTier) return rows_by_tier(profile, event);
+  if (by != Grouping::kThread && by != Grouping::kProcess) return rows_by_code(profile, event, by);
+  return rows_by_task(profile, event, by == Grouping::kThread);
 }
 
 void order_and_cut(CostTable& table, const Options& options) {
@@ -147,7 +149,8 @@ void order_and_cut(CostTable& table, const Options& options) {
     return by_total ? row.self : row.total;
   };
   const auto names = [](const Row& row) {
-    return std::tie(row.symbol, row.file, row.line, row.image, row.application, row.pid, row.tid);
+    return std::tie(row.symbol, row.file, row.line, row.image, row.application, row.pid, row.tid,
+                    row.tier);
   };
   std::vector<Row>& rows = table.rows;
   std::erase_if(rows, [&](const Row& row) { return first(row).samples == 0; });
@@ -165,21 +168,23 @@ void order_and_cut(CostTable& table, const Options& options) {
 
 }  // namespace
 
-double CostTable::percent_of(const Cost& cost) const {
-  const bool weighed = event->total_period != 0;
-  return 100 * static_cast<double>(weighed ? cost.period : cost.samples) /
-         static_cast<double>(weighed ? event->total_period : event->sample_count);
+// The directory is in the JSON; in text the symbol tells files of one name apart.
+std::string source_line_of(const Row& row) {
+  const std::string file = printable(base_name(row.file));
+  if (file.empty()) return "(no line)";
+  return row.line == 0 ? file : fmt::format("{}:{}", file, row.line);
 }
 
 std::vector<CostTable> make_tables(const Profile& profile, const Options& options) {
-  const bool by_task = options.by == Grouping::kThread || options.by == Grouping::kProcess;
+  const auto is_jit = [](const auto& image) { return image.kind == profile::ImageKind::kJit; };
   std::vector<CostTable> tables;
   for (const EventId event : profile.events.ids()) {
     if (profile.events[event].sample_count == 0) continue;
     CostTable& table = tables.emplace_back();
     table.event = &profile.events[event];
-    table.rows = by_task ? rows_by_task(profile, event, options.by == Grouping::kThread)
-                         : rows_by_place(profile, event, options.by);
+    table.rows = rows_of(profile, event, options.by);
+    table.has_several_jit_images =
+        std::count_if(profile.images.begin(), profile.images.end(), is_jit) > 1;
     table.has_totals = std::any_of(table.rows.begin(), table.rows.end(), [](const Row& row) {
       return row.total.samples != row.self.samples;
     });

@@ -1,34 +1,34 @@
-#include <cmath>
-
 #include "tools/base/json_writer.h"
 #include "tools/report/cost_table.h"
 
 namespace jitagent::report {
 namespace {
 
-double rounded(double percent) {
-  return std::round(percent * 1e4) / 1e4;
-}
-
 void write_row(const CostTable& table, const Row& row, Grouping by, JsonWriter& json) {
   json.begin_object()
       .field("samples", row.self.samples)
       .field("period", row.self.period)
-      .field("percent", rounded(table.percent_of(row.self)))
+      .field("percent", rounded_percent(table.percent_of(row.self)))
       .field("total_samples", row.total.samples)
       .field("total_period", row.total.period)
-      .field("total_percent", rounded(table.percent_of(row.total)))
+      .field("total_percent", rounded_percent(table.percent_of(row.total)))
       .field("application", row.application);
   if (by == Grouping::kThread || by == Grouping::kProcess) {
     json.field("pid", row.pid);
+  } else if (by == Grouping::kTier) {
+    json.field("tier", row.tier);
   } else {
     json.field("image", row.image);
   }
   if (by == Grouping::kThread) json.field("tid", row.tid).field("thread", row.thread);
   if (by == Grouping::kSymbol || by == Grouping::kLine) {
     json.field("symbol", row.symbol)
-        .field("inlined_samples", row.self.inlined_samples)
-        .field("total_inlined_samples", row.total.inlined_samples)
+        .field("inlined_samples", row.self.samples_in(Execution::kInlined))
+        .field("total_inlined_samples", row.total.samples_in(Execution::kInlined))
+        .field("compiled_samples", row.self.samples_in(Execution::kCompiled))
+        .field("total_compiled_samples", row.total.samples_in(Execution::kCompiled))
+        .field("interpreted_samples", row.self.samples_in(Execution::kInterpreted))
+        .field("total_interpreted_samples", row.total.samples_in(Execution::kInterpreted))
         .key("file");
     row.file.empty() ? json.null() : json.value(row.file);
   }
@@ -41,6 +41,8 @@ void write_reasons(const char* key, const std::vector<profile::Reason>& reasons,
   for (const profile::Reason& reason : reasons) json.field(reason.code, reason.samples);
   json.end_object();
 }
+
+}  // namespace
 
 void write_diagnosis(const profile::Diagnosis& diagnosis, JsonWriter& json) {
   json.key("diagnosis")
@@ -57,6 +59,7 @@ void write_diagnosis(const profile::Diagnosis& diagnosis, JsonWriter& json) {
   write_reasons("skipped_reasons", diagnosis.skipped_reasons, json);
   json.field("unwound", diagnosis.unwound).field("unwound_to_root", diagnosis.unwound_to_root);
   write_reasons("short_stack_reasons", diagnosis.short_stack_reasons, json);
+  json.field("missing_callers", diagnosis.missing_callers);
   json.key("warnings").begin_array();
   for (const profile::Warning& warning : diagnosis.warnings) {
     json.begin_object()
@@ -67,8 +70,6 @@ void write_diagnosis(const profile::Diagnosis& diagnosis, JsonWriter& json) {
   }
   json.end_array().end_object();
 }
-
-}  // namespace
 
 void write_json(const profile::Profile& profile, const Options& options, OutputFile& out) {
   JsonWriter json(out);

@@ -16,21 +16,10 @@ struct Column {
   std::function<std::string(const Row&)> cell;
 };
 
-// Says how much of the row's own time was spent inlined or, if it has none, of its total.
+// Says how the row's own time was spent or, if it has none, its total.
 std::string marked_symbol(const Row& row) {
-  const Cost& cost = row.self.samples != 0 ? row.self : row.total;
-  std::string name = printable(row.symbol);
-  if (cost.inlined_samples == 0) return name;
-  if (cost.inlined_samples == cost.samples) return name + " [inlined]";
-  return fmt::format("{} [inlined {}%]", name,
-                     std::max<uint64_t>(1, 100 * cost.inlined_samples / cost.samples));
-}
-
-// The directory is in the JSON; here the symbol tells files of one name apart.
-std::string source_line(const Row& row) {
-  const std::string file = printable(row.file.substr(row.file.rfind('/') + 1));
-  if (file.empty()) return "(no line)";
-  return row.line == 0 ? file : fmt::format("{}:{}", file, row.line);
+  const std::string split = split_of(row.self.samples != 0 ? row.self : row.total);
+  return printable(row.symbol) + (split.empty() ? "" : " [" + split + "]");
 }
 
 std::vector<Column> columns_of(const CostTable& table, Grouping by) {
@@ -52,12 +41,13 @@ std::vector<Column> columns_of(const CostTable& table, Grouping by) {
   if (table.has_totals) add_cost("total", "total %", &Row::total);
 
   const bool by_task = by == Grouping::kThread || by == Grouping::kProcess;
-  if (by == Grouping::kLine) columns.push_back({"source line", false, source_line});
+  if (by == Grouping::kLine) columns.push_back({"source line", false, source_line_of});
   if (by_task) columns.push_back(id("pid", &Row::pid));
   if (by == Grouping::kThread) columns.push_back(id("tid", &Row::tid));
-  if (!by_task) columns.push_back(text("image name", &Row::image));
+  if (!by_task && by != Grouping::kTier) columns.push_back(text("image name", &Row::image));
   columns.push_back(text("app name", &Row::application));
   if (by == Grouping::kThread) columns.push_back(text("thread name", &Row::thread));
+  if (by == Grouping::kTier) columns.push_back(text("tier", &Row::tier));
   if (by == Grouping::kSymbol || by == Grouping::kLine) {
     columns.push_back({"symbol name", false, marked_symbol});
   }
@@ -92,14 +82,9 @@ void write_table(const CostTable& table, Grouping by, OutputFile& out) {
 }  // namespace
 
 void write_text(const profile::Profile& profile, const Options& options, OutputFile& out) {
+  if (out.is_terminal()) return write_for_terminal(profile, options, Terminal::of(out), out);
   for (const CostTable& table : make_tables(profile, options)) {
-    const profile::Event& event = *table.event;
-    out.print("{} of {}, ", counted(event.sample_count, "sample"), printable(event.name));
-    if (event.is_time()) {
-      out.print("{:.2f} s of CPU time\n", static_cast<double>(event.total_period) / 1e9);
-    } else {
-      out.print("{}\n", counted(event.total_period, "event"));
-    }
+    out.print("{}\n", describe_event(*table.event));
     write_table(table, options.by, out);
     out.put('\n');
   }

@@ -1,137 +1,95 @@
-// A short name can stand for gigabytes of text, and the demangler cannot be interrupted. Only a
-// parser could tell such a name from one that templates make in earnest, so the few that might be
-// one go to a child process that a timer can end. The child uses no lock but malloc's, which fork
-// leaves usable even if there are other threads.
+// A short name can stand for gigabytes of text. libiberty's callback demanglers keep all their
+// state on the stack, so jumping out of one at any point leaks nothing and holds no lock.
 #include "tools/symbols/demangler.h"
 
-#include <cxxabi.h>
-#include <sys/socket.h>
-#include <sys/time.h>
-#include <sys/wait.h>
+#include <unistd.h>
 
-#include <cerrno>
+#include <csetjmp>
 #include <csignal>
-#include <cstdlib>
-#include <memory>
+#include <cstring>
+#include <ctime>
 
-#include "tools/base/file_descriptor.h"
+#define HAVE_DECL_BASENAME 1  // or libiberty declares it again, in conflict with glibc
+#include <libiberty/demangle.h>
+
+#include "tools/base/error.h"
 
 namespace jitagent::symbols {
 namespace {
 
-// Nested, three back references can triple the text. This many keep it within megabytes.
-constexpr size_t kSafeBackReferences = 32;
-// An expansion repeats its text for each element of a pack, so up to about a thousand times.
-constexpr size_t kBackReferencesPerExpansion = 20;
+constexpr size_t kMaxDemangledSize = size_t{64} * 1024;
 
-constexpr size_t kMaxMessageSize = size_t{64} * 1024;
-constexpr itimerval kTimePerName = {{0, 0}, {0, 100'000}};  // of CPU time; real names take under 1%
-constexpr int kMaxChildren = 10;
+// The cap on output cannot stop a crafted name that makes the demangler search for a parameter
+// pack for hours, printing nothing. Real names take under 1% of this CPU time.
+constexpr itimerspec kCpuTimePerName = {{0, 0}, {0, 100'000'000}};
 
-// "S_", "S1A_", "T_" and "T0_". Now and then the end of an identifier counts too.
-size_t count_back_references(std::string_view name) {
-  size_t count = 0;
-  bool open = false;
-  for (const char c : name) {
-    count += open && c == '_';
-    open = c == 'S' || c == 'T' || (open && ((c >= '0' && c <= '9') || (c >= 'A' && c <= 'Z')));
-  }
-  return count;
+struct Demangling {
+  sigjmp_buf way_out;
+  volatile sig_atomic_t is_running = 0;
+  size_t size = 0;
+  char text[kMaxDemangledSize];
+};
+
+void append_piece(const char* piece, size_t size, void* context) {
+  auto& job = *static_cast<Demangling*>(context);
+  if (size > kMaxDemangledSize - job.size) siglongjmp(job.way_out, 1);
+  std::memcpy(job.text + job.size, piece, size);
+  job.size += size;
 }
 
-// "Dp" for types and "sp" for expressions. Identifiers that hold these letters count too.
-size_t count_pack_expansions(std::string_view name) {
-  size_t count = 0;
-  for (size_t i = 1; i < name.size(); ++i) {
-    count += name[i] == 'p' && (name[i - 1] == 'D' || name[i - 1] == 's');
-  }
-  return count;
+void on_overtime(int /*signal*/, siginfo_t* info, void* /*context*/) {
+  if (info->si_code != SI_TIMER) return;
+  auto& job = *static_cast<Demangling*>(info->si_value.sival_ptr);
+  if (job.is_running != 0) siglongjmp(job.way_out, 1);
 }
 
-bool is_surely_small(std::string_view name) {
-  return count_back_references(name) + kBackReferencesPerExpansion * count_pack_expansions(name) <=
-         kSafeBackReferences;
-}
-
-std::string demangle_here(const char* mangled) {
-  const std::unique_ptr<char, void (*)(void*)> text(
-      abi::__cxa_demangle(mangled, nullptr, nullptr, nullptr), std::free);
-  return text ? text.get() : "";
-}
-
-// A message includes its NUL, so that an empty text differs from a closed socket.
-bool send_text(const FileDescriptor& socket, const std::string& text) {
-  return TEMP_FAILURE_RETRY(send(socket.get(), text.c_str(), text.size() + 1, MSG_NOSIGNAL)) > 0;
-}
-
-bool receive_text(const FileDescriptor& socket, std::string& buffer) {
-  buffer.resize(kMaxMessageSize);
-  return TEMP_FAILURE_RETRY(recv(socket.get(), buffer.data(), buffer.size(), 0)) > 0;
-}
-
-[[noreturn]] void serve(const FileDescriptor& socket) noexcept {
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
-  std::signal(SIGVTALRM, SIG_DFL);
-  std::string buffer;
-  while (receive_text(socket, buffer) && setitimer(ITIMER_VIRTUAL, &kTimePerName, nullptr) == 0) {
-    const std::string text = demangle_here(buffer.c_str());
-    if (text.size() >= kMaxMessageSize || !send_text(socket, text)) break;
-  }
-  _exit(0);
-}
-
-class ChildDemangler {
+// Interrupts the calling thread once it has used kCpuTimePerName.
+class Watchdog {
  public:
-  ~ChildDemangler() { stop(); }
+  explicit Watchdog(Demangling& job) {
+    struct sigaction action {};
+    action.sa_sigaction = on_overtime;
+    action.sa_flags = SA_SIGINFO;
+    sigaction(SIGVTALRM, &action, nullptr);
+    sigset_t alarm;
+    sigemptyset(&alarm);
+    sigaddset(&alarm, SIGVTALRM);
+    pthread_sigmask(SIG_UNBLOCK, &alarm, nullptr);
 
-  std::string demangle(const std::string& mangled) {
-    if (mangled.size() >= kMaxMessageSize || (!socket_ && !start())) return "";
-    if (send_text(socket_, mangled) && receive_text(socket_, buffer_)) {
-      return buffer_.substr(0, buffer_.find('\0'));
+    sigevent event{};
+    event.sigev_notify = SIGEV_THREAD_ID;
+    event.sigev_signo = SIGVTALRM;
+    event.sigev_value.sival_ptr = &job;
+    event._sigev_un._tid = gettid();
+    if (timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer_) != 0) {
+      throw Error::from_errno(errno, "cannot create a timer", "Raise the limit: ulimit -i");
     }
-    stop();
-    return "";
+    timer_settime(timer_, 0, &kCpuTimePerName, nullptr);
   }
+  Watchdog(const Watchdog&) = delete;
+  ~Watchdog() { timer_delete(timer_); }
 
  private:
-  bool start() {
-    int ends[2];
-    if (started_ == kMaxChildren) return false;
-    ++started_;
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) return false;
-    FileDescriptor ours(ends[0]);
-    const FileDescriptor theirs(ends[1]);
-    pid_ = fork();
-    if (pid_ < 0) return false;
-    if (pid_ == 0) {
-      close(ours.release());
-      serve(theirs);
-    }
-    socket_ = std::move(ours);
-    return true;
-  }
-
-  void stop() {
-    if (!socket_) return;
-    shutdown(socket_.get(), SHUT_RDWR);
-    socket_ = FileDescriptor();
-    TEMP_FAILURE_RETRY(waitpid(pid_, nullptr, 0));
-  }
-
-  FileDescriptor socket_;
-  pid_t pid_ = 0;
-  int started_ = 0;
-  std::string buffer_;
+  timer_t timer_{};
 };
+
+// Rust goes first, because its older names are valid C++ names too.
+bool run_demanglers(const char* mangled, Demangling& job) {
+  if (sigsetjmp(job.way_out, 1) != 0) return false;
+  job.is_running = 1;
+  if (rust_demangle_callback(mangled, DMGL_NO_OPTS, append_piece, &job) != 0) return true;
+  job.size = 0;
+  return cplus_demangle_v3_callback(mangled, DMGL_PARAMS, append_piece, &job) != 0;
+}
 
 }  // namespace
 
 std::string demangle_cxx(const std::string& mangled) {
-  if (is_surely_small(mangled)) return demangle_here(mangled.c_str());
-  static ChildDemangler child;
-  return child.demangle(mangled);
+  Demangling job;
+  const Watchdog watchdog(job);
+  const bool succeeded = run_demanglers(mangled.c_str(), job);
+  job.is_running = 0;
+  return succeeded ? std::string(job.text, job.size) : "";
 }
 
 }  // namespace jitagent::symbols
