@@ -17,6 +17,8 @@ build  <CLI/CLI.hpp>             libcli11-dev
 build  <libelf.h>                libelf-dev
 build  <elfutils/libdw.h>        libdw-dev
 build  <libiberty/demangle.h>    libiberty-dev
+build  <capstone/capstone.h>     libcapstone-dev
+build  /usr/include/Zydis        libzydis-dev
 build  <zstd.h>                  libzstd-dev
 build  <zlib.h>                  zlib1g-dev
 build  <minizip/unzip.h>         libminizip-dev
@@ -32,6 +34,8 @@ test   git                       git
 test   file                      file
 test   dpkg-shlibdeps            dpkg-dev
 test   chromium                  chromium
+test   firefox-esr               firefox-esr
+test   groff                     groff-base
 test   node                      nodejs
 test   npm                       npm
 test   erlc                      erlang-base

@@ -45,7 +45,9 @@ foreach(folder
     unwind
     profile
     attribute
+    inputs
     report
+    annotate
     export
     inspect
     record

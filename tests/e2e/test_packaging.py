@@ -14,7 +14,8 @@ from workspace import Workspace
 
 INSTALLED = ["bin/jitagent", "lib/libjitagent.so", "lib/libjitagent_clr.so", "lib/libopagent.so", "lib/libopagent.so.1",
              "lib/libopagent.a", "include/libopagent.h", "include/opagent.h", "lib/pkgconfig/opagent.pc",
-             "lib/cmake/jitagent/jitagentConfig.cmake", "share/doc/jitagent/docs/building.md"]
+             "lib/cmake/jitagent/jitagentConfig.cmake", "share/doc/jitagent/docs/building.md",
+             "share/man/man1/jitagent.1", "share/bash-completion/completions/jitagent"]
 # No optimisation, to build quickly.
 CONFIGURE = ["cmake", "-G", "Ninja", "-DCMAKE_BUILD_TYPE=None", "-B", "out"]
 

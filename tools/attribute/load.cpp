@@ -13,6 +13,7 @@
 #include "tools/attribute/code_events.h"
 #include "tools/attribute/kept_directory.h"
 #include "tools/attribute/roster.h"
+#include "tools/attribute/sampled_code.h"
 #include "tools/attribute/unsampled.h"
 #include "tools/base/progress.h"
 #include "tools/perf_data/recording.h"
@@ -99,6 +100,7 @@ class Attribution : public events::Visitor {
         user_stacks_(sites_, machine_of(recording_)),
         // libdw is not thread-safe, and would give lines on one thread and rules on the other.
         stacks_(sites_, tree_, /*concurrent=*/!options.native_lines),
+        code_(profile, locator_, options),
         progress_("Attributing samples", source.size()) {
     profile.samples.reserve(survey.sample_count);
     std::vector<Locator::Preview> previews;
@@ -126,6 +128,7 @@ class Attribution : public events::Visitor {
     stacks_.finish();
     const std::vector<profile::StackId>& stacks = tree_.stacks();
     for (size_t i = 0; i < stacks.size(); ++i) profile_.samples[i].stack = stacks[i];
+    code_.find_origins();
     if (profile_.samples.empty()) refuse_empty_selection();
     for (const auto& [index, entry] : roster_.processes()) {
       if (!options_.code_events) break;
@@ -143,6 +146,8 @@ class Attribution : public events::Visitor {
     roster_.finish();
   }
 
+  profile::CodeReader& code() { return code_; }
+
  private:
   Skip attribute(const events::Sample& sample, const process::Thread& thread) {
     if (const Skip skip = filter_.check(sample); skip != Skip::kNone) return skip;
@@ -156,6 +161,7 @@ class Attribution : public events::Visitor {
     }
     const StackFacts facts =
         stacks_.add(thread, profile_.threads[admission.id].role, sample.time_ns, chain_.entries);
+    if (options_.with_code) code_.note(*thread.process, chain_.entries[0]);
     account_.count(*admission.runtime, sample, chain_, unwound_, facts);
 
     const profile::EventId event = filter_.event_of(sample);
@@ -199,6 +205,7 @@ class Attribution : public events::Visitor {
   Sites sites_;
   UserStacks user_stacks_;
   StackBuilder stacks_;
+  SampledCode code_;
   Account account_;
   Progress progress_;
   // Of the last sample.
@@ -257,6 +264,11 @@ Profile load(const LoadOptions& options) {
   return load(*perf_data::open(inner.input), inner);
 }
 
+Profile load(InputFile file, const LoadOptions& options) {
+  check_options(options);
+  return load(*perf_data::open(std::move(file)), options);
+}
+
 Profile load(events::Source& source, const LoadOptions& options) {
   allow_many_open_files();
   Survey survey(source.size());
@@ -275,15 +287,18 @@ Profile load(events::Source& source, const LoadOptions& options) {
   profile.host = recording.host;
   profile.os_release = recording.os_release;
   profile.architecture = recording.architecture;
-  {
-    Attribution attribution(profile, source, survey, options);
-    attribution.finish(source.read(attribution));
-  }
+  auto attribution = std::make_unique<Attribution>(profile, source, survey, options);
+  attribution->finish(source.read(*attribution));
+  if (!options.with_code) attribution.reset();
   if (recording.wall_clock)
     profile.start_unix_ns = recording.wall_clock->to_unix_ns(profile.start_ns);
   if (const auto used = read_cpu_time(options.input)) add_unsampled_time(*used, profile);
   sort_by_time(profile.samples);
   sort_by_time(profile.code_events);
+  if (options.with_code) {
+    Progress::erase();
+    options.with_code(profile, attribution->code());
+  }
   return profile;
 }
 

@@ -2,14 +2,23 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "tools/profile/profile.h"
 
+namespace jitagent {
+class InputFile;
+}
+
 namespace jitagent::events {
 class Source;
+}
+
+namespace jitagent::profile {
+class CodeReader;
 }
 
 namespace jitagent::attribute {
@@ -43,12 +52,17 @@ struct LoadOptions {
   bool call_stacks = true;    // false: only the innermost machine frame of each sample
   bool native_lines = false;  // read native code's DWARF line tables, which can be slow
   bool code_events = true;
+  // Is called with the finished profile, while its dumps and binaries are still open.
+  std::function<void(profile::Profile&, profile::CodeReader&)> with_code;
 };
 
 // Throws an Error for a recording that cannot be read and for a filter that matches nothing.
 // Missing dumps and binaries are in the profile's diagnosis instead. A recording may hold no
 // samples. Shows its progress on a terminal.
 profile::Profile load(const LoadOptions& options);
+
+// For a recording that came through a pipe.
+profile::Profile load(InputFile file, const LoadOptions& options);
 
 // For a recording that is open already; `options.input` only says where to look for dumps.
 profile::Profile load(events::Source& source, const LoadOptions& options);

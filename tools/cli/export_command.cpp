@@ -22,6 +22,7 @@ class ExportCommand : public Command {
         "machine. Without --format, the output's extension chooses: {}. With neither, it writes "
         "profile.html.",
         exporter::known_extensions()));
+    add_input_files(app, paths_);
     app.add_option("-o,--output", output_,
                    "Where to write; - is standard output, and .gz compresses")
         ->type_name("FILE");
@@ -31,7 +32,7 @@ class ExportCommand : public Command {
     app.add_option("--source-path", options_.source_paths,
                    "firefox: embed source from this directory, jar or src.zip; may be repeated")
         ->type_name("PATH");
-    app.add_flag("--native-lines", load_.native_lines,
+    app.add_flag("--native-lines", input_.load.native_lines,
                  "Add files and lines to native code that has debug information; slower");
     app.add_flag("--thread-frames", options_.thread_frames,
                  "folded: start each stack with its process and thread");
@@ -39,7 +40,7 @@ class ExportCommand : public Command {
                  "folded: end names in _[j] (compiled), _[i] (inlined) or _[k] (kernel)");
     app.add_flag("--periods", options_.periods,
                  "folded: count the events that samples stand for, as the report's shares do");
-    add_load_options(app, load_);
+    add_load_options(app, input_);
     add_example(app, "jitagent export", "A flame graph of perf.data, in profile.html.");
     add_example(app, "jitagent export -o app.json.gz --source-path src",
                 "For the Firefox Profiler, with the source of your own code.");
@@ -56,20 +57,22 @@ class ExportCommand : public Command {
     check_options(format, path);
     exporter::check_output(format, path, options_);
 
-    exporter::prepare_load(format, load_);
-    const profile::Profile profile = attribute::load(load_);
+    exporter::prepare_load(format, input_.load);
+    input_.shows_time = format == Format::kHtml || format == Format::kFirefox;
+    const profile::Profile profile = inputs::load(with_default(paths_), input_);
     profile::print_warnings(profile.diagnosis);
     if (profile.samples.empty()) {
-      throw Error(fmt::format("{} holds no samples to export", load_.input),
+      throw Error(fmt::format("{} holds no samples to export", join(with_default(paths_), ", ")),
                   "Record for longer, or at a higher frequency.");
     }
-    exporter::warn_of_other_events(profile, load_);
+    exporter::warn_of_other_events(profile, input_.load);
     exporter::write_profile(profile, format, path, options_);
     if (path != "-") {
+      const std::string& event = profile.events[profile.samples.front().event].name;
       const std::string summary =
-          fmt::format("Wrote {} of {} to {}. {}\n", counted(profile.samples.size(), "sample"),
-                      printable(profile.events[profile.samples.front().event].name),
-                      printable(path), exporter::viewing_hint(format, path));
+          fmt::format("Wrote {}{} to {}. {}\n", counted(profile.samples.size(), "sample"),
+                      event.empty() ? "" : " of " + printable(event), printable(path),
+                      exporter::viewing_hint(format, path));
       std::fputs(summary.c_str(), stderr);
     }
     return kExitSuccess;
@@ -92,10 +95,11 @@ class ExportCommand : public Command {
         format != Format::kFolded) {
       throw UsageError("--thread-frames, --annotate and --periods are for the folded format");
     }
-    refuse_to_overwrite_input(load_, path);
+    refuse_to_overwrite_input(with_default(paths_), path);
   }
 
-  attribute::LoadOptions load_;
+  std::vector<std::string> paths_;
+  inputs::Options input_;
   exporter::Options options_;
   std::optional<std::string> output_;
   std::string format_name_;

@@ -30,36 +30,14 @@ std::string placeholder_of(const CLI::Option& option) {
   return option.get_type_name().substr(0, option.get_type_name().find(':'));
 }
 
-std::vector<std::string> choices_of(const CLI::Option& option) {
-  const std::string type = option.get_type_name();
-  const size_t colon = type.find(':');
-  if (colon == std::string::npos) return {};
-  return CLI::detail::split(type.substr(colon + 1), ',');
-}
-
-std::string label_of(const CLI::Option& option) {
-  if (!option.nonpositional()) return option.get_name();
-  std::string label = option.get_snames().empty() ? "    " : "-" + option.get_snames()[0] + ", ";
-  label += option.get_name();
-  return placeholder_of(option).empty() ? label : label + " " + placeholder_of(option);
-}
-
 class HelpFormatter : public CLI::Formatter {
  public:
   HelpFormatter() { label("Positionals", "Arguments"); }
 
   std::string make_help(const CLI::App* app, std::string /*name*/,
                         CLI::AppFormatMode mode) const override {
-    return make_usage(app, app->get_name()) + make_description(app) + make_positionals(app) +
+    return "Usage: " + usage_of(*app) + "\n" + make_description(app) + make_positionals(app) +
            make_groups(app, mode) + make_footer(app);
-  }
-
-  std::string make_usage(const CLI::App* app, std::string name) const override {
-    std::string usage = fmt::format("Usage: jitagent {} [OPTIONS]", name);
-    for (const CLI::Option* option : app->get_options()) {
-      if (option->get_positional()) usage += " " + make_option_usage(option);
-    }
-    return usage + (app->get_prefix_command() ? " [-- COMMAND...]\n" : "\n");
   }
 
   std::string make_description(const CLI::App* app) const override {
@@ -74,17 +52,13 @@ class HelpFormatter : public CLI::Formatter {
     std::string line = "  " + label_of(*option);
     line += line.size() + 2 > kHelpColumn ? "\n" + std::string(kHelpColumn, ' ')
                                           : std::string(kHelpColumn - line.size(), ' ');
-    const std::string choices = alternatives(choices_of(*option));
-    const std::string& help = option->get_description();
-    return line + wrapped(choices.empty() ? help : help + " [" + choices + "]", kHelpColumn);
+    return line + wrapped(help_of(*option), kHelpColumn);
   }
 
-  // The footer holds two lines for each example: its command line and its purpose.
   std::string make_footer(const CLI::App* app) const override {
-    const std::vector<std::string> lines = CLI::detail::split(app->get_footer(), '\n');
     std::string text = "\nExamples:\n";
-    for (size_t i = 0; i + 1 < lines.size(); i += 2) {
-      text += fmt::format("  {}\n      {}", lines[i], wrapped(lines[i + 1], 6));
+    for (const auto& [command_line, purpose] : examples_of(*app)) {
+      text += fmt::format("  {}\n      {}", command_line, wrapped(purpose, 6));
     }
     return text;
   }
@@ -94,6 +68,41 @@ class HelpFormatter : public CLI::Formatter {
 
 std::shared_ptr<CLI::Formatter> help_formatter() {
   return std::make_shared<HelpFormatter>();
+}
+
+std::vector<std::string> choices_of(const CLI::Option& option) {
+  const std::string type = option.get_type_name();
+  const size_t colon = type.find(':');
+  if (colon == std::string::npos) return {};
+  return CLI::detail::split(type.substr(colon + 1), ',');
+}
+
+std::string label_of(const CLI::Option& option) {
+  if (!option.nonpositional()) return option.get_name();
+  std::string label = option.get_snames().empty() ? "    " : "-" + option.get_snames()[0] + ", ";
+  label += option.get_name();
+  return placeholder_of(option).empty() ? label : label + " " + placeholder_of(option);
+}
+
+std::string help_of(const CLI::Option& option) {
+  const std::string choices = alternatives(choices_of(option));
+  return option.get_description() + (choices.empty() ? "" : " [" + choices + "]");
+}
+
+std::string usage_of(const CLI::App& app) {
+  std::string usage = fmt::format("jitagent {} [OPTIONS]", app.get_name());
+  for (const CLI::Option* option : app.get_options()) {
+    if (option->get_positional()) usage += " " + CLI::Formatter().make_option_usage(option);
+  }
+  return usage + (app.get_prefix_command() ? " [-- COMMAND...]" : "");
+}
+
+// The footer holds two lines for each example.
+std::vector<std::pair<std::string, std::string>> examples_of(const CLI::App& app) {
+  const std::vector<std::string> lines = CLI::detail::split(app.get_footer(), '\n');
+  std::vector<std::pair<std::string, std::string>> examples;
+  for (size_t i = 0; i + 1 < lines.size(); i += 2) examples.emplace_back(lines[i], lines[i + 1]);
+  return examples;
 }
 
 std::string summary_of(const CLI::App& app) {

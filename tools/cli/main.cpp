@@ -10,12 +10,6 @@
 #include "tools/cli/help.h"
 
 namespace jitagent::cli {
-namespace {
-
-struct Subcommand {
-  std::string_view name;
-  std::unique_ptr<Command> (*make)();
-};
 
 std::vector<Subcommand> subcommands() {
   return {
@@ -25,13 +19,27 @@ std::vector<Subcommand> subcommands() {
 
       {"report", make_report_command},
 
+      {"tree", make_tree_command},
+
+      {"annotate", make_annotate_command},
+
+      {"diff", make_diff_command},
+
       {"export", make_export_command},
 
       {"inspect", make_inspect_command},
 
       {"doctor", make_doctor_command},
+
+      {"generate", make_generate_command},
   };
 }
+
+std::string_view version() {
+  return JITAGENT_VERSION;
+}
+
+namespace {
 
 std::string overview() {
   std::string text =
@@ -41,7 +49,7 @@ std::string overview() {
   for (const Subcommand& subcommand : subcommands()) {
     CLI::App app;
     subcommand.make()->describe(app);
-    text += fmt::format("  {:<9}{}\n", subcommand.name, summary_of(app));
+    text += fmt::format("  {:<10}{}\n", subcommand.name, summary_of(app));
   }
   return text + R"(
 Options:
@@ -83,7 +91,7 @@ int dispatch(std::vector<std::string> words) {
   if (words.size() == 2 && words[0] == "help") words = {words[1], "--help"};
   const std::string first = words.empty() ? "" : words[0];
   if (first == "-h" || first == "--help" || first == "help") return show(overview());
-  if (first == "-V" || first == "--version") return show("jitagent " JITAGENT_VERSION "\n");
+  if (first == "-V" || first == "--version") return show(fmt::format("jitagent {}\n", version()));
 
   std::vector<std::string> names;
   for (const Subcommand& subcommand : subcommands()) {

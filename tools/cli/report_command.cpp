@@ -24,7 +24,7 @@ class ReportCommand : public Command {
         "Show where a recording's samples fell\n"
         "Reads perf.data and the JIT dumps that it refers to; `perf inject` is not needed. "
         "`samples` is a row's own cost, and `total` adds all that it called.");
-    add_load_options(app, load_);
+    add_input_files(app, paths_);
     app.add_option("--by", by_, "What a row is (default: symbol)")
         ->type_name("WHAT")
         ->check(one_of(grouping_names()));
@@ -40,17 +40,20 @@ class ReportCommand : public Command {
         ->transform(as_percent());
     app.add_flag("--json", json_, "Write JSON");
     app.add_option("-o,--output", output_, "Write here, not to standard output")->type_name("FILE");
+    add_load_options(app, input_);
     add_example(app, "jitagent report", "The hottest methods of ./perf.data");
     add_example(app, "jitagent report --by line --thread main --from 10",
                 "The main thread's hottest lines, after ten seconds of warming up");
     add_example(app, "jitagent report --sort total --threshold 5",
                 "The methods below which at least 5% of the time was spent");
+    add_example(app, "jitagent report --own-code --include Servlet app-*.pb.gz",
+                "The managed methods that serve requests, over several saved profiles");
     add_example(app, "jitagent report -i run/perf.data --jit-dir run/dumps --json",
                 "A recording that was moved, for a script");
   }
 
   int run() override {
-    refuse_to_overwrite_input(load_, output_);
+    refuse_to_overwrite_input(with_default(paths_), output_);
     OutputFile out(output_);
     const std::vector<std::string> names = grouping_names();
     options_.by = static_cast<Grouping>(std::find(names.begin(), names.end(), by_) - names.begin());
@@ -58,12 +61,13 @@ class ReportCommand : public Command {
     options_.limit = limit_.value_or(out.is_terminal() && !json_ ? kTerminalRows : 0);
 
     const bool by_line = options_.by == Grouping::kLine;
-    load_.detail = by_line ? profile::Detail::kLines : profile::Detail::kFunctions;
-    load_.native_lines = by_line;
-    load_.call_stacks =
+    input_.load.detail = by_line ? profile::Detail::kLines : profile::Detail::kFunctions;
+    input_.load.native_lines = by_line;
+    input_.load.call_stacks =
         by_line || options_.by == Grouping::kSymbol || options_.by == Grouping::kImage;
-    load_.code_events = false;
-    const profile::Profile profile = attribute::load(load_);
+    input_.load.code_events = false;
+    if (options_.by == Grouping::kTier) input_.needs_recording = "--by tier";
+    const profile::Profile profile = inputs::load(with_default(paths_), input_);
 
     (json_ ? report::write_json : report::write_text)(profile, options_, out);
     out.commit();
@@ -72,7 +76,8 @@ class ReportCommand : public Command {
   }
 
  private:
-  attribute::LoadOptions load_;
+  std::vector<std::string> paths_;
+  inputs::Options input_;
   report::Options options_;
   std::string by_ = "symbol";
   std::string sort_ = "self";

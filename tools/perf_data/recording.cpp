@@ -251,6 +251,10 @@ std::unique_ptr<events::Source> open(const std::string& path) {
   return std::make_unique<Recording>(Recording::open(path));
 }
 
+std::unique_ptr<events::Source> open(InputFile file) {
+  return std::make_unique<Recording>(std::move(file));
+}
+
 Recording Recording::open(const std::string& path) {
   const bool directory = is_directory(path);
   const std::string header_path = directory ? path + "/data" : path;

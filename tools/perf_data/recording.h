@@ -17,6 +17,7 @@ namespace jitagent::perf_data {
 
 // Throws an Error for anything that is not a recording.
 std::unique_ptr<events::Source> open(const std::string& path);
+std::unique_ptr<events::Source> open(InputFile file);
 
 class Recording : public events::Source {
  public:

@@ -1,5 +1,4 @@
-find_package(tsl-robin-map REQUIRED)
-
 jitagent_tool_library(report
-  SOURCES cost.cpp cost_table.cpp json_report.cpp terminal.cpp terminal_report.cpp text_report.cpp
-  LIBRARIES jitagent_profile tsl::robin_map)
+  SOURCES call_tree.cpp comparison.cpp cost.cpp cost_table.cpp diff_report.cpp json_report.cpp
+          methods.cpp terminal.cpp terminal_report.cpp text_report.cpp tree_report.cpp
+  LIBRARIES jitagent_profile)

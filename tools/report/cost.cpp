@@ -10,21 +10,33 @@
 
 namespace jitagent::report {
 
-Execution execution_of(const profile::Frame& frame) {
-  using profile::Category;
+Execution execution_of(const profile::Profile& profile, const profile::Frame& frame) {
   if (frame.inline_depth > 0) return Execution::kInlined;
-  if (frame.category == Category::kCompiled) return Execution::kCompiled;
-  // Without a tier the frame is the interpreter itself, not a method that it runs.
-  const bool is_method = frame.tier != profile::TierId::kNone;
-  return frame.category == Category::kInterpreter && is_method ? Execution::kInterpreted
-                                                               : Execution::kOther;
+  if (frame.category == profile::Category::kInterpreter) {
+    // The interpreter itself is no method, and has neither a file nor a short name.
+    const profile::Function& function = profile.functions[frame.function];
+    const bool is_method = function.file != profile::FileId::kNone || !function.short_name.empty();
+    return is_method ? Execution::kInterpreted : Execution::kOther;
+  }
+  if (frame.category != profile::Category::kCompiled) return Execution::kOther;
+  // Some runtimes give each interpreted function a piece of generated code.
+  const bool is_interpreted = frame.tier != profile::TierId::kNone &&
+                              profile.tiers[frame.tier].grade == profile::Tier::Grade::kInterpreted;
+  return is_interpreted ? Execution::kInterpreted : Execution::kCompiled;
 }
 
-std::string split_of(const Cost& cost) {
+std::string_view tier_name(const profile::Profile& profile, const profile::Frame& frame) {
+  using profile::Category;
+  if (frame.tier != profile::TierId::kNone) return profile.tiers[frame.tier].name;
+  if (frame.category == Category::kInterpreter) return "interpreted";
+  return name_of(frame.category == Category::kInlined ? Category::kCompiled : frame.category);
+}
+
+std::string split_of(const Cost& cost, uint64_t least_percent) {
   std::string split;
   const auto describe = [&](Execution execution, std::string_view word) {
     const uint64_t samples = cost.samples_in(execution);
-    if (samples == 0) return;
+    if (samples == 0 || 100 * samples < least_percent * cost.samples) return;
     split.append(split.empty() ? "" : ", ").append(word);
     if (samples == cost.samples) return;
     split += fmt::format(" {}%", std::max<uint64_t>(1, 100 * samples / cost.samples));
@@ -60,7 +72,7 @@ CostCounter::CostCounter(const profile::Profile& profile, std::span<const uint32
   for (const profile::Frame& frame : profile.frames) {
     const uint32_t group = group_of_frame[frames_.size()];
     if (group >= groups_.size()) groups_.resize(group + 1);
-    frames_.push_back({group, execution_of(frame)});
+    frames_.push_back({group, execution_of(profile, frame)});
   }
 }
 

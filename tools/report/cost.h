@@ -13,7 +13,10 @@ namespace jitagent::report {
 // How a method was running. kOther is for code that is no method: native, stubs, the kernel.
 enum class Execution : uint8_t { kOther, kCompiled, kInlined, kInterpreted };
 
-Execution execution_of(const profile::Frame& frame);
+Execution execution_of(const profile::Profile& profile, const profile::Frame& frame);
+
+// Code that has no tier goes by its kind: "native", "kernel".
+std::string_view tier_name(const profile::Profile& profile, const profile::Frame& frame);
 
 struct Cost {
   void add(uint64_t more_samples, uint64_t more_period, Execution execution) {
@@ -30,8 +33,10 @@ struct Cost {
   uint64_t samples_by_execution[4] = {};
 };
 
-// "inlined", "inlined 40%, interpreted 3%", or nothing if the cost is neither.
-std::string split_of(const Cost& cost);
+// "inlined", "inlined 40%, interpreted 3%", or nothing if the cost is neither. Parts below
+// `least_percent` are left out.
+std::string split_of(const Cost& cost, uint64_t least_percent = 0);
+inline constexpr uint64_t kNotablePercent = 5;
 
 // Weighs each sample by its period, which varies when perf aims at a frequency.
 double percent_of(const Cost& cost, const profile::Event& event);

@@ -93,14 +93,6 @@ std::vector<Row> rows_by_code(const Profile& profile, EventId event, Grouping by
   return rows;
 }
 
-// Code that has no tier goes by its kind.
-std::string_view tier_name(const Profile& profile, const profile::Frame& frame) {
-  using profile::Category;
-  if (frame.tier != profile::TierId::kNone) return profile.tiers[frame.tier].name;
-  if (frame.category == Category::kInterpreter) return "interpreted";
-  return name_of(frame.category == Category::kInlined ? Category::kCompiled : frame.category);
-}
-
 std::vector<Row> rows_by_tier(const Profile& profile, EventId event) {
   std::vector<Row> rows;
   for (const auto& [application, samples] : samples_by_application(profile, event)) {

@@ -53,13 +53,16 @@ void write_diagnosis(const profile::Diagnosis& diagnosis, JsonWriter& json) {
       .field("skipped", diagnosis.skipped)
       .field("late", diagnosis.late)
       .field("doubtful", diagnosis.doubtful)
-      .field("lost", diagnosis.lost);
+      .field("lost", diagnosis.lost)
+      .field("unsampled", diagnosis.unsampled);
   write_reasons("doubtful_reasons", diagnosis.doubtful_reasons, json);
   write_reasons("unresolved_reasons", diagnosis.unresolved_reasons, json);
   write_reasons("skipped_reasons", diagnosis.skipped_reasons, json);
   json.field("unwound", diagnosis.unwound).field("unwound_to_root", diagnosis.unwound_to_root);
   write_reasons("short_stack_reasons", diagnosis.short_stack_reasons, json);
-  json.field("missing_callers", diagnosis.missing_callers);
+  json.field("missing_callers", diagnosis.missing_callers)
+      .field("interpreted_frames", diagnosis.interpreted_frames)
+      .field("interpreted_frames_unnamed", diagnosis.interpreted_frames_unnamed);
   json.key("warnings").begin_array();
   for (const profile::Warning& warning : diagnosis.warnings) {
     json.begin_object()

@@ -6,6 +6,7 @@
 
 #include "tools/base/text.h"
 #include "tools/report/cost_table.h"
+#include "tools/report/methods.h"
 #include "tools/report/terminal.h"
 
 namespace jitagent::report {
@@ -42,15 +43,16 @@ class TerminalReport {
         return Cell{row.short_symbol.empty() ? "" : printable(row.symbol), Style::kDim};
       });
     }
-    const std::string place = constants_.empty() ? "" : " (" + join(constants_, ", ") + ")";
-    out.write(terminal_.wrapped(describe_event(*table_.event) + place, Style::kBold));
+    out.write(terminal_.wrapped(describe_event(*table_.event), Style::kBold));
     out.put('\n');
     TextTable text(columns_);
     for (std::vector<Cell>& cells : cells_) text.add_row(std::move(cells));
     text.write(terminal_, out);
-    if (table_.omitted_rows == 0) return;
-    out.write(
-        terminal_.wrapped("... and " + counted(table_.omitted_rows, "more row"), Style::kDim));
+    std::string notes;
+    if (table_.omitted_rows > 0)
+      notes = "... and " + counted(table_.omitted_rows, "more row") + "\n";
+    if (!constants_.empty()) notes += "In every row shown: " + join(constants_, ", ");
+    out.write(terminal_.wrapped(notes, Style::kDim));
   }
 
  private:
@@ -63,7 +65,7 @@ class TerminalReport {
     for (size_t i = 0; i < cells_.size(); ++i) cells_[i].push_back(make_cell(table_.rows[i]));
   }
 
-  // A column that would be the same in every row moves to the heading.
+  // A column that would be the same in every row becomes a note below the table.
   template <typename Value>
   bool varies(Value Row::*field) const {
     return std::any_of(table_.rows.begin(), table_.rows.end(),
@@ -72,11 +74,11 @@ class TerminalReport {
 
   void add_name(const char* title, std::string_view Row::*field, int drop_order) {
     if (varies(field)) {
-      add({title, Fit::kCutEnd, 12, drop_order}, [&](const Row& row) {
+      add({title, Fit::kCutEnd, 17, drop_order}, [&](const Row& row) {
         return Cell{printable(row.*field), Style::kCyan};
       });
     } else if (!table_.rows.empty() && !(table_.rows[0].*field).empty()) {
-      constants_.push_back(printable(table_.rows[0].*field));
+      constants_.push_back(fmt::format("{} {}", title, printable(table_.rows[0].*field)));
     }
   }
 
@@ -116,17 +118,8 @@ class TerminalReport {
       name += short_parameters(row.symbol);
     }
     const bool by_total = options_.order == Order::kTotal || row.self.samples == 0;
-    return {printable(name), Style::kPlain, split_of(by_total ? row.total : row.self)};
-  }
-
-  // "(Object, int)" for "int a.B.f(java.lang.Object, int)".
-  static std::string short_parameters(std::string_view name) {
-    std::string parameters;
-    for (const char character : name.substr(std::min(name.find('('), name.size()))) {
-      parameters += character;
-      if (character == '.') parameters.resize(parameters.find_last_of("( <") + 1);
-    }
-    return parameters;
+    return {printable(name), Style::kPlain,
+            split_of(by_total ? row.total : row.self, kNotablePercent)};
   }
 
   void add_subject() {
