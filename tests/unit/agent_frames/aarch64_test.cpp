@@ -248,6 +248,9 @@ TEST_CASE("aarch64: the interpreter's frame is followed while it is built and re
     ++exits;
   }
   CHECK(exits >= 20);
+  for (const size_t leave : find_all(interpreter.bytes, 0x910003bf)) {  // mov sp, x29
+    CHECK_FALSE(rule_at(rules, leave + 4).starts_with("[x29-8]"));
+  }
   // br x9, the dispatch to the next bytecode
   const std::vector<size_t> dispatches = find_all(interpreter.bytes, 0xd61f0120);
   const auto count = [&](const std::string& rule) -> size_t {

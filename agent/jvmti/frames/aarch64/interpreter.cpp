@@ -91,8 +91,8 @@ bool add_frame_exits(Tracer& tracer, CodeBytes code) {
     }
     const std::optional<Register> source = match_return(code, offset + 2 * kInstructionSize);
     if (!source) continue;
-    tracer.add_entry(offset, FrameState::in_linked_frame(
-                                 kInstructionSet, {kSavedStackPointer, in_register(*source)}));
+    // The saved copy is about to lie below sp, where a sample does not hold it.
+    tracer.add_entry(offset, FrameState::in_linked_frame(kInstructionSet, {in_register(*source)}));
     found = true;
   }
   return found;
