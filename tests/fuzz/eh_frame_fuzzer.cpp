@@ -1,6 +1,6 @@
 // Any bytes as a dump's unwinding table, and as code without one.
 #include "tools/base/error.h"
-#include "tools/unwind/rules.h"
+#include "tools/unwind/prologue.h"
 
 namespace jitagent::unwind {
 namespace {
@@ -23,7 +23,9 @@ void follow(const std::optional<Rules>& rules, Bytes stack_bytes) {
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace jitagent;
   const Bytes bytes(data, size);
-  unwind::follow(unwind::frame_pointer_rules({bytes, size / 2, size % 2 == 0}), bytes);
+  for (const auto& reader : {unwind::x86_64::kPrologueReader, unwind::aarch64::kPrologueReader}) {
+    unwind::follow(reader.frame_pointer_rules({bytes, size / 2, size % 2 == 0}), bytes);
+  }
   try {
     unwind::follow(unwind::eh_frame_rules(ByteReader(bytes), 0x1000, 0x100), bytes);
   } catch (const Error&) {

@@ -3,6 +3,8 @@
 #include <dwarf.h>
 #include <elf.h>
 
+#include "tools/unwind/prologue.h"
+
 namespace jitagent::unwind {
 namespace {
 
@@ -14,8 +16,8 @@ std::optional<Rules> find_native_rules(const CodeAddress& code, bool interrupted
   if (file == nullptr) return std::nullopt;
   if (auto rules = native_rules(file->module(), code.address, machine)) return rules;
   const std::optional<symbols::Symbol> symbol = code.image->find_symbol(code.address);
-  if (!symbol || machine.elf_mach != EM_X86_64) return std::nullopt;
-  return frame_pointer_rules(
+  if (!symbol) return std::nullopt;
+  return prologue_reader_for(machine).frame_pointer_rules(
       {code.image->code_of(*symbol), code.address - symbol->address, interrupted});
 }
 
@@ -44,16 +46,16 @@ std::optional<Rules> find_generated_rules(const CodeAddress& code, bool interrup
                                           const Machine& machine) {
   const std::optional<jitdump::UnwindingInfo> table = code.dump->unwinding_of(*code.body);
   if (table && !table->eh_frame.empty()) return table_rules(code, *table);
-  if (machine.elf_mach != EM_X86_64 || (code.is_in_interpreter() && interrupted) ||
-      is_frameless_interpreter_code(code, machine)) {
+  if ((code.is_in_interpreter() && interrupted) || is_frameless_interpreter_code(code, machine)) {
     return std::nullopt;
   }
   const Bytes bytes = code.dump->load_of(*code.body).code;
+  const PrologueReader& prologues = prologue_reader_for(machine);
   // An empty table asks for frame pointers to be followed.
-  const bool vouched_for = table.has_value() ||
-                           code.without_prologue == WithoutPrologue::kHasFramePointer ||
-                           (code.is_in_interpreter() && has_frame_pointer_prologue(bytes));
-  return frame_pointer_rules({bytes, code.address, interrupted, vouched_for});
+  const bool vouched_for =
+      table.has_value() || code.without_prologue == WithoutPrologue::kHasFramePointer ||
+      (code.is_in_interpreter() && prologues.has_frame_pointer_prologue(bytes));
+  return prologues.frame_pointer_rules({bytes, code.address, interrupted, vouched_for});
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "tools/unwind/frame_pointers.h"
 
-#include <elf.h>
+#include "tools/unwind/prologue.h"
 
 namespace jitagent::unwind {
 
@@ -41,12 +41,15 @@ FramePointer FramePointers::in_generated(const CodeAddress& code, bool interrupt
   auto [entry, is_new] = bodies_.try_emplace(code.body);
   KnownBody& body = entry.value();
   if (is_new) body.code = code.dump->load_of(*code.body).code;
-  if (machine_->elf_mach != EM_X86_64 || body.code.empty()) return FramePointer::kUnknown;
-  if (code.address >= body.set_from && !(interrupted && may_be_leaving(body.code, code.address))) {
+  if (body.code.empty()) return FramePointer::kUnknown;
+  const PrologueReader& prologues = prologue_reader_for(*machine_);
+  if (code.address >= body.set_from &&
+      !(interrupted && prologues.may_be_leaving(body.code, code.address))) {
     return FramePointer::kSet;
   }
 
-  const FramePointer found = frame_pointer_by_prologue({body.code, code.address, interrupted});
+  const FramePointer found =
+      prologues.frame_pointer_by_prologue({body.code, code.address, interrupted});
   if (found == FramePointer::kSet) body.set_from = std::min(body.set_from, code.address);
   if (found != FramePointer::kNotKept) return found;
   if (code.without_prologue != runtimes::WithoutPrologue::kNoFramePointer) {

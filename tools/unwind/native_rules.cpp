@@ -62,10 +62,13 @@ std::optional<Column> read_column(Dwarf_Frame* frame, int number) {
 }  // namespace
 
 bool counts_from_frame_pointer(const Rules& rules, const Machine& machine) {
-  return std::ranges::any_of(rules.cfa, [&](const Operation& operation) {
+  const auto reads_it = [&](const Operation& operation) {
     return operation.atom == DW_OP_breg0 + machine.fp ||
            (operation.atom == DW_OP_bregx && operation.number == machine.fp);
-  });
+  };
+  // An interpreter links its frame before it saves the caller's stack pointer there.
+  return std::ranges::any_of(rules.cfa, reads_it) ||
+         std::ranges::any_of(rules.return_address, reads_it);
 }
 
 FramePointerSpan native_frame_pointer(Dwfl_Module* module, uint64_t elf_addr,

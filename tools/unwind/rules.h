@@ -53,22 +53,7 @@ std::optional<Rules> native_rules(Dwfl_Module* module, uint64_t elf_addr, const 
 // From a dump's .eh_frame, which stands at `section_addr`. Throws an Error when it is damaged.
 std::optional<Rules> eh_frame_rules(ByteReader eh_frame, uint64_t section_addr, uint64_t addr);
 
-// An x86-64 function that has no table.
-struct UntabledCode {
-  Bytes code;
-  uint64_t offset = 0;
-  bool interrupted = false;  // `offset` is an instruction's start, not a place inside a call
-  bool vouched_for = false;  // rbp is a frame pointer even if no prologue shows it
-};
-
-bool has_frame_pointer_prologue(Bytes code);
-FramePointer frame_pointer_by_prologue(const UntabledCode& function);
-// Whether an instruction may lie between an epilogue's `pop rbp` and the return.
-bool may_be_leaving(Bytes code, uint64_t offset);
-// As just after a call.
+// As just after a call, on x86-64.
 Rules frameless_rules();
-
-// Nothing unless rbp is known to point at the function's frame: a guess would invent callers.
-std::optional<Rules> frame_pointer_rules(const UntabledCode& function);
 
 }  // namespace jitagent::unwind

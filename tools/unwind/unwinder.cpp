@@ -115,10 +115,12 @@ std::optional<Ending> Unwinder::step(const Rules& rules, const StackCopy& stack,
   if (!cfa.number) return why_unknown(cfa, stack);
   const Value return_address = evaluate(rules.return_address, registers, cfa.number, stack);
   // Each step must go up the stack. Only code that was interrupted can have no frame at all. An
-  // interpreter may let frames overlap, and then only its return addresses lie ever higher.
+  // interpreter may let frames overlap, and then only its return addresses lie ever higher, or
+  // are still in a register.
   const uint64_t sp = registers.get(machine_.sp).value_or(UINT64_MAX);
   const uint64_t return_slot = return_address.read_addr.value_or(0);
-  const bool goes_up = *cfa.number > sp || (*cfa.number == sp && cursor.interrupted) ||
+  const bool goes_up = *cfa.number > sp ||
+                       (cursor.interrupted && (*cfa.number == sp || !return_address.read_addr)) ||
                        (return_slot > cursor.last_return_slot && return_slot >= sp);
   if (!goes_up && !rules.signal_frame) return Ending::kImplausible;
   if (!return_address.number) return why_unknown(return_address, stack);

@@ -6,5 +6,5 @@ endif()
 
 find_package(ZLIB REQUIRED)
 jitagent_unit_test(agent_frames
-  SOURCES aarch64_test.cpp captured_code.cpp tables_test.cpp x86_64_test.cpp
+  SOURCES aarch64_test.cpp captured_code.cpp prologues_test.cpp tables_test.cpp x86_64_test.cpp
   LIBRARIES jitagent_jvmti_frames jitagent_unwind ZLIB::ZLIB)

@@ -188,6 +188,15 @@ TEST_CASE("frames may overlap, as long as their return addresses lie ever higher
   CHECK(scene.chain == Chain{kLeaf, kUnnamed});
 }
 
+TEST_CASE("a frame that overlaps its caller's may be interrupted with the return address in lr") {
+  Scene scene("aarch64");
+  scene.add_tabled(kLeaf, {DW_CFA_def_cfa, 19, 0});
+  scene.set(19, kSp - 32);
+  scene.set(30, kUnnamed + 1);
+  scene.unwind(kLeaf, {0});
+  CHECK(scene.chain == Chain{kLeaf, kUnnamed});
+}
+
 TEST_CASE("a table of V8's is read") {
   // Node.js 20: push rbp ends at 0xf, and mov rbp, rsp at 0x12.
   const std::string table = from_hex(

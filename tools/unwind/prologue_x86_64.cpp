@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "tools/unwind/rules.h"
+#include "tools/unwind/prologue.h"
 
 namespace jitagent::unwind {
 namespace {
@@ -146,12 +146,6 @@ std::optional<Buildup> buildup_of(const UntabledCode& function) {
   return std::nullopt;
 }
 
-}  // namespace
-
-Rules frameless_rules() {
-  return {{{DW_OP_bregx, kRsp, 8}}, slot(-8), {}};
-}
-
 bool has_frame_pointer_prologue(Bytes code) {
   return follow_first_prologue(code, code.size(), 0).has_value();
 }
@@ -181,5 +175,14 @@ std::optional<Rules> frame_pointer_rules(const UntabledCode& function) {
       !has_frame_pointer_prologue(as_bytes(as_text(function.code).substr(0, function.offset)));
   return rules;
 }
+
+}  // namespace
+
+Rules frameless_rules() {
+  return {{{DW_OP_bregx, kRsp, 8}}, slot(-8), {}};
+}
+
+const PrologueReader x86_64::kPrologueReader = {
+    has_frame_pointer_prologue, frame_pointer_by_prologue, may_be_leaving, frame_pointer_rules};
 
 }  // namespace jitagent::unwind

@@ -1,0 +1,65 @@
+// Without tables, jitagent reads frame pointers off prologues. The agent's rules are its check.
+#include "tests/support/catch.h"
+#include "tests/unit/agent_frames/captured_code.h"
+#include "tools/unwind/prologue.h"
+
+namespace jitagent::test {
+namespace {
+
+using unwind::FramePointer;
+
+const unwind::PrologueReader& kArmPrologues = unwind::aarch64::kPrologueReader;
+
+// Where the caller's sp is, in the words of describe_rule_at.
+std::string describe_cfa(const unwind::Rules& rules) {
+  const unwind::Operation& sum = rules.cfa.at(0);
+  return (sum.number == OP_AARCH64_SP ? "sp+" : "x29+") + std::to_string(sum.number2) + " ";
+}
+
+TEST_CASE("aarch64: a frame pointer is followed only where the agent's rule agrees") {
+  const int jdk = GENERATE(11, 17, 21, 25);
+  size_t instructions = 0;
+  size_t followed = 0;
+  for (const CapturedCode& code : captured_code({Architecture::kAarch64, jdk})) {
+    if (code.kind != OP_CODE_COMPILED && !code.name.starts_with("call_stub") &&
+        !code.name.starts_with("I2C/C2I")) {
+      continue;
+    }
+    const jvmti::frames::RuleList rules = code.rules();
+    for (const auto& [offset, length, text] : code.instructions) {
+      // Padding, and the trap in front of an OSR entry, never run.
+      if (text.starts_with("udf") || text.starts_with("brk") || text == "nop") continue;
+      const std::string right = describe_rule_at(Architecture::kAarch64, rules, offset);
+      const unwind::UntabledCode interrupted = {code.bytes, offset, true};
+      const std::optional<unwind::Rules> found = kArmPrologues.frame_pointer_rules(interrupted);
+      const bool is_set =
+          kArmPrologues.frame_pointer_by_prologue(interrupted) == FramePointer::kSet;
+      if ((found && !right.starts_with(describe_cfa(*found))) ||
+          (is_set && right != "x29+16 [x29+8] [x29+0]")) {
+        FAIL(jdk << " " << code.name << " at " << offset << ", " << text << ": " << right);
+      }
+      if (!code.name.ends_with("+fp")) continue;
+      ++instructions;
+      followed += found ? 1 : 0;
+    }
+  }
+  CHECK(followed > instructions * 8 / 10);
+}
+
+TEST_CASE("aarch64: a C compiler's frame record lies at the bottom of its frame") {
+  // paciasp; stp x29, x30, [sp, #-48]!; mov x29, sp; bl; ldp x29, x30, [sp], #48; autiasp; ret
+  const std::vector<uint8_t> code =
+      from_hex("3f2303d5 fd7bbda9 fd030091 00010094 fd7bc3a8 bf2303d5 c0035fd6");
+  const auto cfa_at = [&](uint64_t offset, bool interrupted) {
+    const auto rules = kArmPrologues.frame_pointer_rules({code, offset, interrupted});
+    return rules ? describe_cfa(*rules) : "none";
+  };
+  CHECK(cfa_at(4, true) == "sp+0 ");
+  CHECK(cfa_at(8, true) == "sp+48 ");
+  CHECK(cfa_at(15, false) == "x29+48 ");
+  CHECK(cfa_at(20, true) == "none");
+  CHECK(cfa_at(24, true) == "sp+0 ");
+}
+
+}  // namespace
+}  // namespace jitagent::test
