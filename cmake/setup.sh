@@ -52,6 +52,9 @@ ci     /usr/lib*/python3*/*-packages/mypy  mypy
 ci     /usr/lib*/python3*/*-packages/flake8  flake8
 cross  aarch64-linux-gnu-g++     g++-aarch64-linux-gnu
 ci     qemu-aarch64              qemu-user
+guest  qemu-system-aarch64       qemu-system-arm
+guest  cpio                      cpio
+guest  /usr/sbin/mkfs.ext4       e2fsprogs
 '
 
 # Where cmake/fetch-tools puts what it fetches.

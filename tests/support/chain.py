@@ -3,7 +3,7 @@
 import collections
 import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from exported import MISSING_CALLER
 from stacks import CHAIN, reaches_root
@@ -35,12 +35,14 @@ CALLEES = {
     "c2Leaves": ["c2Dispatch", "c2Copy", "c2Search"],
     "c2Dispatch": [CALL_SITE_STUB, "itable stub", "area"],
     "c2Copy": ["arraycopy"],
+    "arraycopy": ["copy loop"],  # on aarch64
     "c2Search": ["indexof"],
     "c2Catcher": ["c1Passes", RUNTIME],
     "c1Passes": [ADAPTER, "Interpreter#interpretedPasses", RUNTIME],
     "Interpreter#interpretedPasses": [ADAPTER, "c2Thrower", RUNTIME],
 }
-_STUB_NAMES = {"I2C/C2I": ADAPTER, "arraycopy": "arraycopy", "indexof": "indexof", "vtable chunks": "itable stub"}
+_STUB_NAMES = {"I2C/C2I": ADAPTER, "arraycopy": "arraycopy", "indexof": "indexof", "vtable chunks": "itable stub",
+               "forward_copy_longs": "copy loop", "copy_byte_f": "copy loop"}
 
 
 def _java_method(frame: Frame) -> str | None:
@@ -151,10 +153,10 @@ def check_tiers(compilations: str) -> None:
     assert not [method for method in last if method.startswith("interpreted")]
 
 
-def check_chain(samples: list[Sample]) -> None:
+def check_chain(samples: list[Sample], is_whole: Callable[[Sample], bool] = reaches_root) -> None:
     """Nearly all stacks must reach the root, and all of those must be right."""
-    complete = [sample for sample in samples if reaches_root(sample)]
-    print(f"{len(complete)} of {len(samples)} stacks reach the root\n{describe(s for s in samples if not reaches_root(s))}")
+    complete = [sample for sample in samples if is_whole(sample)]
+    print(f"{len(complete)} of {len(samples)} stacks reach the root\n{describe(s for s in samples if not is_whole(s))}")
     paths = [follow_chain(sample) for sample in complete]
     wrong = [sample for sample, path in zip(complete, paths) if path is None or MISSING_CALLER in path]
     assert not wrong, f"{len(wrong)} stacks have a wrong or missing frame:\n{describe(wrong)}"
