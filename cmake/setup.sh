@@ -11,7 +11,7 @@ build  pkg-config                pkg-config
 build  javac                     default-jdk-headless
 build  perf                      linux-perf
 build  addr2line                 binutils
-build  jattach                   jattach
+test   jattach                   jattach
 build  <fmt/format.h>            libfmt-dev
 build  <CLI/CLI.hpp>             libcli11-dev
 build  <libelf.h>                libelf-dev

@@ -209,7 +209,7 @@ def test_the_recording_is_kept_when_the_output_cannot_be_written(perf):
     (["-p", "1"], 2, "not both"),
     (["-F", "0"], 2, "above 0"),
     (["-d", "0"], 2, "above 0"),
-    (["-d", "1,5"], 2, "1.5"),
+    (["-d", "1,5"], 2, "with a point"),
     (["-e", "alloc"], 2, "no profile of allocations"),
     (["-e", "lock"], 2, "no profile of locks"),
     (["-e", "itimer"], 2, "-e cpu-clock"),
@@ -217,6 +217,10 @@ def test_the_recording_is_kept_when_the_output_cannot_be_written(perf):
     (["--agent-options", "format=oprofile"], 2, "format=oprofile"),
     (["--agent-options", "help"], 2, "no options for a recording"),
     (["--agent-options", "unwind=off", "--stacks", "unwind"], 2, "needs the tables"),
+    (["--every", "1m", "-o", "a.html"], 2, "%t or %n"),
+    (["--every", "10ms"], 2, "at least 1s"),
+    (["--every", "1m", "--keep"], 2, "--keep"),
+    (["--every", "1m", "--perf", "perf"], 2, "without gaps"),
     (["--perf-arg=-o"], 2, "--keep"),
     (["-e", "no-such-event"], 1, "no-such-event"),
     (["--perf", "/no/perf"], 1, "/no/perf"),
@@ -250,7 +254,7 @@ def test_every_flag_in_a_message_is_accepted_by_its_command(ws):
         return set(re.findall(r"(?<![\w=/:.+-])(--?[a-zA-Z][\w-]*)", text))
 
     accepted = {name: flags_in(ws.run([JITAGENT, name, "--help"]).stdout) for name in ("record", "attach", "doctor")}
-    of_other_programs = r"--cap-add|(ulimit|pgrep|uname|kill) -\w+|-X\S+|-agentpath|-DJITAGENT\w+"
+    of_other_programs = r"--cap-add|inject --jit|(ulimit|pgrep|uname|kill) -\w+|-X\S+|-agentpath|-DJITAGENT\w+"
     # Messages of these files reach the users of every one of the three commands.
     shared = {"agent_fit", "attach", "attach_socket", "doctor", "find_jvm", "jvm", "kernel", "target", "work_dir"}
     checked = set()

@@ -292,7 +292,11 @@ Profile load(events::Source& source, const LoadOptions& options) {
   if (!options.with_code) attribution.reset();
   if (recording.wall_clock)
     profile.start_unix_ns = recording.wall_clock->to_unix_ns(profile.start_ns);
-  if (const auto used = read_cpu_time(options.input)) add_unsampled_time(*used, profile);
+  const bool is_all = options.processes.empty() && options.threads.empty() &&
+                      !options.from_seconds && !options.to_seconds;
+  if (const auto used = read_cpu_time(options.input); used && is_all) {
+    add_unsampled_time(*used, profile);
+  }
   sort_by_time(profile.samples);
   sort_by_time(profile.code_events);
   if (options.with_code) {

@@ -65,8 +65,9 @@ void warn_of_unseen(double kernel_ns, double other_ns, double used_ns, profile::
   }
   if (other_ns >= unseen_ns / 4) {
     cures.emplace_back(
-        "A thread or process that ends within one sampling period is never sampled. For shorter "
-        "periods: `jitagent record -F 10k`.");
+        "Threads and processes that end within one sampling period are not sampled, and the "
+        "thread that starts them may lose its samples too. For shorter periods: `jitagent record "
+        "-F 10k`.");
   }
   profile.diagnosis.warnings.push_back(
       {"unsampled_time",
@@ -78,7 +79,7 @@ void warn_of_unseen(double kernel_ns, double other_ns, double used_ns, profile::
 }  // namespace
 
 std::optional<CpuTime> read_cpu_time(const std::string& recording_path) {
-  const std::string text = read_text_file(recording_path + ".cpu-time").value_or("");
+  const std::string text = read_text_file(cpu_time_path(recording_path)).value_or("");
   const auto user_ns = leading_number(status_field(text, "user_ns"));
   const auto system_ns = leading_number(status_field(text, "system_ns"));
   if (user_ns.value_or(-1) < 0 || system_ns.value_or(-1) < 0) return std::nullopt;

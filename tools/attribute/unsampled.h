@@ -16,6 +16,9 @@ struct CpuTime {
 };
 
 // `jitagent record` leaves it in a file beside the recording.
+inline std::string cpu_time_path(const std::string& recording_path) {
+  return recording_path + ".cpu-time";
+}
 std::optional<CpuTime> read_cpu_time(const std::string& recording_path);
 
 // Adds stand-in samples on a thread of their own, evenly over time, until the profile's samples add

@@ -3,14 +3,15 @@
 
 #include <algorithm>
 #include <csignal>
+#include <set>
 
 #include "tools/base/error.h"
 #include "tools/base/output_file.h"
 #include "tools/cli/commands.h"
 #include "tools/export/export.h"
 #include "tools/record/find_jvm.h"
+#include "tools/record/intervals.h"
 #include "tools/record/keep.h"
-#include "tools/record/session.h"
 #include "tools/report/report.h"
 
 namespace jitagent::cli {
@@ -84,6 +85,11 @@ class RecordCommand : public Command {
            "Samples a second for each thread, or max (default: 199; 999 with frame pointers)")
         ->type_name("HZ")
         ->transform(as_frequency());
+    app.add_option("--every", settings_.every,
+                   "Write a profile for each interval of this length, until stopped. In FILE, %t "
+                   "is its start and %n its number")
+        ->type_name("TIME")
+        ->transform(as_seconds());
     app.add_option("-e,--event", settings_.event,
                    "What to sample (default: cycles where they are counted, else cpu-clock)")
         ->type_name("EVENT");
@@ -129,6 +135,8 @@ class RecordCommand : public Command {
     add_example(app, "jitagent record -p 4711 -d 30 --wall", "Where do its threads wait?");
     add_example(app, "jitagent record -p app.jar -d 2m --keep",
                 "A JVM by its jar, keeping the recording");
+    add_example(app, "jitagent record -p 4711 --every 60s -o 'app-%t.pb.gz'",
+                "Stay on, with a pprof file for each minute");
   }
 
   int run() override {
@@ -140,11 +148,13 @@ class RecordCommand : public Command {
 
     // A closed standard error must cost neither the profile nor the command's status.
     std::signal(SIGPIPE, SIG_IGN);
-    work.announce_if_interrupted();
+    std::signal(SIGXFSZ, SIG_IGN);
+    if (!settings_.every) work.announce_if_interrupted();
     std::optional<profile::Profile> profile;
-    bool succeeded = attempt([&] { profile = load(work); }) && write_outputs(*profile);
+    bool succeeded =
+        attempt([&] { profile = load(last_.recording); }) && write_outputs(*profile, last_);
     succeeded &= recording.is_whole;
-    if (settings_.keep || !succeeded || has_other_events_) {
+    if (!settings_.every && (settings_.keep || !succeeded || has_other_events_)) {
       work.keep();
       if (profile) succeeded &= attempt([&] { make_self_contained(work, *profile, targets_); });
       print_note(work.where_kept());
@@ -190,6 +200,7 @@ class RecordCommand : public Command {
     if (settings_.wall) check_wall();
     if (settings_.frequency == 0U) throw UsageError("--frequency must be above 0");
     if (settings_.seconds == 0.0) throw UsageError("--duration must be above 0");
+    if (settings_.every) check_intervals();
     if (paths_.empty()) paths_.push_back(exporter::default_path(exporter::Format::kHtml));
     for (const std::string& path : paths_) {
       const std::optional<exporter::Format> format = exporter::format_for_path(path);
@@ -197,7 +208,8 @@ class RecordCommand : public Command {
         throw UsageError(fmt::format("cannot tell a format from the name '{}'", path),
                          fmt::format("End it in {}.", exporter::known_extensions()));
       }
-      exporter::check_output(*format, path, export_options_);
+      exporter::check_output(*format, settings_.every ? record::name_for(path, {}) : path,
+                             export_options_);
       outputs_.push_back({path, *format});
     }
     const auto is_firefox = [](auto& output) {
@@ -209,48 +221,88 @@ class RecordCommand : public Command {
     }
   }
 
-  record::RecordResult sample(const record::WorkDir& work) const {
-    record::Session session(command_, targets_, settings_, work);
-    session.run_until();
-    return session.finish();
+  void check_intervals() {
+    if (*settings_.every < 1) throw UsageError("--every must be at least 1s");
+    if (settings_.keep) {
+      throw UsageError("--every keeps no recordings, since they would fill the disk",
+                       "Leave out --keep, or record once with -d.");
+    }
+    if (paths_.empty()) paths_.emplace_back("profile-%t.html");
+    for (const std::string& path : paths_) {
+      if (record::name_for(path, {"", 0, 1}) != record::name_for(path, {"", 1, 2})) continue;
+      throw UsageError(fmt::format("each interval would overwrite {}", path),
+                       "Put %t or %n in the name, as in: -o 'app-%t.pb.gz'");
+    }
   }
 
-  profile::Profile load(const record::WorkDir& work) const {
+  // Writes the profiles of all intervals but the last.
+  record::RecordResult sample(const record::WorkDir& work) {
+    record::Session session(command_, targets_, settings_, work);
+    last_.recording = work.perf_data();
+    if (!settings_.every) {
+      session.run_until();
+      return session.finish();
+    }
+    bool succeeded = true;
+    record::Intervals intervals(session, work, *settings_.every);
+    while (const std::optional<record::Interval> interval = intervals.next()) {
+      succeeded &=
+          attempt([&] { succeeded &= write_outputs(load(interval->recording), *interval); });
+    }
+    last_ = intervals.current();
+    record::RecordResult result = session.finish();
+    result.is_whole &= succeeded && !intervals.has_failed();
+    return result;
+  }
+
+  profile::Profile load(const std::string& recording) const {
     attribute::LoadOptions options;
-    options.input = work.perf_data();
+    options.input = recording;
     options.recorder = attribute::Recorder::kJitagent;
     // perf's own command line does not name the program, which is our child.
     if (targets_.empty()) options.command_line = "jitagent record -- " + join(command_, " ");
     if (targets_.size() == 1 && !targets_[0].shares_our_files()) options.symfs = targets_[0].root();
-    profile::Detail finest = profile::Detail::kFunctions;
-    bool code_events = false;
-    for (const Output& output : outputs_) {
-      exporter::prepare_load(output.format, options);
-      options.detail = finest = std::max(finest, options.detail);
-      options.code_events = code_events |= options.code_events;
-    }
+    std::vector<exporter::Format> formats;
+    formats.reserve(outputs_.size());
+    for (const Output& output : outputs_) formats.push_back(output.format);
+    exporter::prepare_load(formats, options);
     return attribute::load(options);
   }
 
   // Returns false if an output failed. An idle or very short run is no failure.
-  bool write_outputs(const profile::Profile& profile) {
-    summarise(profile);
+  bool write_outputs(const profile::Profile& profile, const record::Interval& interval) {
+    if (settings_.every) {
+      print_new_warnings(profile);
+    } else {
+      summarise(profile);
+    }
     has_other_events_ = exporter::warn_of_other_events(profile, {});
     bool succeeded = true;
     for (const Output& output : outputs_) {
-      if (profile.samples.empty()) {
+      if (profile.samples.empty() && !settings_.every) {
         const bool exists = access(output.path.c_str(), F_OK) == 0;
         print_warning(output.path + (exists ? " was left as it was" : " was not written"));
         continue;
       }
+      const std::string path =
+          settings_.every ? record::name_for(output.path, interval) : output.path;
       succeeded &= attempt([&] {
-        exporter::write_profile(profile, output.format, output.path, export_options_);
+        exporter::write_profile(profile, output.format, path, export_options_);
         if (settings_.quiet) return;
-        print_note(fmt::format("wrote {}. {}", output.path,
-                               exporter::viewing_hint(output.format, output.path)));
+        const std::string hint = exporter::viewing_hint(output.format, path);
+        print_note(interval.number == 1 ? fmt::format("wrote {}. {}", path, hint)
+                                        : "wrote " + path);
       });
     }
     return succeeded;
+  }
+
+  // Each interval's own file holds all of its warnings. An idle interval needs none.
+  void print_new_warnings(const profile::Profile& profile) {
+    if (profile.samples.empty()) return;
+    for (const profile::Warning& warning : profile.diagnosis.warnings) {
+      if (printed_warnings_.insert(warning.code).second) print_warning(warning.text, warning.cure);
+    }
   }
 
   void summarise(const profile::Profile& profile) const {
@@ -275,6 +327,8 @@ class RecordCommand : public Command {
 
   std::vector<Output> outputs_;
   std::vector<record::Target> targets_;
+  record::Interval last_;  // without --every, the whole recording
+  std::set<std::string> printed_warnings_;
   bool has_other_events_ = false;  // than the one in the outputs
 };
 

@@ -10,11 +10,10 @@ target_compile_definitions(jitagent_agent_options PRIVATE JITAGENT_VERSION="${PR
 
 jitagent_tool_library(record
   SOURCES agent_fit.cpp agents.cpp attach.cpp attach_socket.cpp borrowed_dumps.cpp child.cpp
-          cpu_meter.cpp doctor.cpp dotnet.cpp environment.cpp find_jvm.cpp jvm.cpp keep.cpp
-          kernel.cpp launched.cpp perf.cpp recorder.cpp running.cpp session.cpp target.cpp
-          work_dir.cpp
-  LIBRARIES jitagent_agent_options jitagent_base jitagent_jitdump jitagent_profile
-            jitagent_runtimes jitagent_sampler jitagent_symbols)
+          cpu_meter.cpp doctor.cpp dotnet.cpp environment.cpp find_jvm.cpp intervals.cpp jvm.cpp
+          keep.cpp kernel.cpp launched.cpp perf.cpp recorder.cpp renewal.cpp running.cpp session.cpp
+          target.cpp work_dir.cpp
+  LIBRARIES jitagent_agent_options jitagent_attribute jitagent_sampler)
 jitagent_expose(jitagent_record libopagent/cfi)
 
 cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR}

@@ -63,6 +63,10 @@ void check_agent_options(Settings& settings) {
     throw UsageError("a recording cannot use dumps with format=oprofile",
                      "Leave that out of --agent-options.");
   }
+  // Dumps are renewed before they reach the cap, so it must not come from a JVM's environment.
+  if (settings.every && options.max_size == 0) {
+    settings.agent_options = join({"max-size=1g", settings.agent_options}, ",");
+  }
   const bool has_tables = parse_agent_options("unwind=on," + settings.agent_options).unwind;
   if (has_tables) return;
   if (settings.stacks == Stacks::kUnwind) {

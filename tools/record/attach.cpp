@@ -99,7 +99,7 @@ std::string cure_for(const std::string& answer) {
 
 // Calls the agent with `options`, loading it first if need be. A target that is no JVM, or would
 // not take it well, is not signalled.
-void call_agent(const Target& target, const std::string& options) {
+void call_agent(const Target& target, const std::string& options, bool stop_first = false) {
   require_agent_can_start(target);
   // The loader knows a library by its path even after the file has gone, so one copy serves always.
   std::string agent = find_file(target.mapped_files(), kJvmAgent);
@@ -108,6 +108,7 @@ void call_agent(const Target& target, const std::string& options) {
     agent = require_agent(kJvmAgent);
     if (!can_reach(target, agent)) agent = staged.emplace(target).copy_from(agent);
   }
+  if (stop_first) send_load_request(target, agent, "stop");
   const std::string refusal = send_load_request(target, agent, options);
   if (refusal.empty()) return;
   throw Error("cannot start the agent in " + target.label(), refusal + "\n" + cure_for(refusal));
@@ -162,6 +163,11 @@ std::string start_agent(const Target& target, const std::string& options) {
         fmt::format("Run `jitagent attach {} stop`, then try again.", target.pid()));
   }
   return dump;
+}
+
+std::string restart_agent(const Target& target, const std::string& options) {
+  call_agent(target, with_usable_directory(target, options), /*stop_first=*/true);
+  return agent_dump(target);
 }
 
 void stop_agent(const Target& target) {

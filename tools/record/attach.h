@@ -25,6 +25,9 @@ void require_agent_can_start(const Target& target);
 
 // Returns agent_dump. Throws an Error when the agent is not recording afterwards.
 std::string start_agent(const Target& target, const std::string& options);
+// Has the agent go on in a new dump, which it returns. Code that runs in the moment between the two
+// has no names.
+std::string restart_agent(const Target& target, const std::string& options);
 // Throws an Error when the agent is still recording afterwards.
 void stop_agent(const Target& target);
 

@@ -12,6 +12,7 @@
 #include "tools/record/agents.h"
 #include "tools/record/attach.h"
 #include "tools/record/jvm.h"
+#include "tools/record/renewal.h"
 
 namespace jitagent::record {
 namespace {
@@ -81,11 +82,14 @@ void turn_link_into_file(const std::string& link, const FileDescriptor& file) {
 
 BorrowedDumps::~BorrowedDumps() {
   release_agent();
-  if (!must_remove_) return;
-  const std::string directory = directory_name(agent_path_);
+  if (must_remove_) remove_original(agent_path_);
+}
+
+void BorrowedDumps::remove_original(const std::string& path) const {
+  const std::string directory = directory_name(path);
   const FileDescriptor inner = target_.open(directory, O_PATH | O_DIRECTORY);
   const FileDescriptor outer = target_.open(directory_name(directory), O_PATH | O_DIRECTORY);
-  unlinkat(inner.get(), std::string(base_name(agent_path_)).c_str(), 0);
+  unlinkat(inner.get(), std::string(base_name(path)).c_str(), 0);
   unlinkat(outer.get(), std::string(base_name(directory)).c_str(), AT_REMOVEDIR);
 }
 
@@ -98,15 +102,12 @@ void BorrowedDumps::borrow(const Settings& settings, Stacks stacks) {
     agent_path_ = start_agent(target_, jvm_agent_options(settings.agent_options));
     // A copy of the agent under another name may have been at work.
     shares_agent_ = std::count(dumps_before.begin(), dumps_before.end(), agent_path_) == 0;
-  } else if (!settings.agent_options.empty()) {
+  } else if (!settings.agent_options.empty() && !settings.every) {
     print_warning(target_.label() +
                   " describes its code already, so --agent-options has no effect");
   }
   if (!agent_path_.empty()) {
-    agent_claim_ = target_.open_mapped(agent_path_);
-    shares_agent_ |= is_claimed_by_another(agent_claim_, Claim::kStartedByRecording);
-    make_claim(agent_claim_, Claim::kInUse);
-    if (shares_agent_) make_claim(agent_claim_, Claim::kStartedByRecording);
+    claim_agent();
     if (was_recording) {
       require_usable_dump(target_, stacks);
     } else if (parse_agent_options(settings.agent_options).max_size != 0 &&
@@ -118,21 +119,57 @@ void BorrowedDumps::borrow(const Settings& settings, Stacks stacks) {
   for (const MapsEntry& entry : target_.mappings()) {
     const auto is_same = [&](const Dump& dump) { return dump.path == entry.path; };
     if (!pid_of_dump(entry.path) || std::any_of(dumps_.begin(), dumps_.end(), is_same)) continue;
-    dumps_.push_back({entry.path, entry.inode, target_.open_mapped(entry.path), {}});
+    dumps_.push_back({entry.path, target_.open_mapped(entry.path), {}});
     if (dumps_.back().file) continue;
     throw Error(fmt::format("cannot open {}, the dump of {}", entry.path, target_.label()),
                 "Run this as root.");
   }
 }
 
+void BorrowedDumps::claim_agent() {
+  agent_claim_ = target_.open_mapped(agent_path_);
+  first_size_ = size_of(agent_claim_);
+  shares_agent_ |= is_claimed_by_another(agent_claim_, Claim::kStartedByRecording);
+  make_claim(agent_claim_, Claim::kInUse);
+  if (shares_agent_) make_claim(agent_claim_, Claim::kStartedByRecording);
+}
+
+void BorrowedDumps::link(Dump& dump, const WorkDir& work) {
+  dump.link = work.place_for_dump(dump.path);
+  if (symlink(proc_path(dump.file).c_str(), dump.link.c_str()) != 0) {
+    throw Error::from_errno(errno, "cannot create " + dump.link);
+  }
+}
+
 void BorrowedDumps::link_into(const WorkDir& work, sampler::Substitutes& substitutes) {
   for (Dump& dump : dumps_) {
-    dump.link = work.place_for_dump(dump.path);
-    if (symlink(proc_path(dump.file).c_str(), dump.link.c_str()) != 0) {
-      throw Error::from_errno(errno, "cannot create " + dump.link);
-    }
-    substitutes[{target_.pid(), dump.inode}] = dump.link;
+    link(dump, work);
+    substitutes.push_back({target_.pid(), dump.path, dump.link});
   }
+}
+
+void BorrowedDumps::renew(const Settings& settings, const WorkDir& work) {
+  std::erase_if(dumps_, [](const Dump& dump) {
+    if (dump.is_replaced) unlink(dump.link.c_str());
+    if (dump.is_replaced) rmdir(directory_name(dump.link).c_str());
+    return dump.is_replaced;
+  });
+  if (!agent_claim_ || !target_.is_alive()) return;
+  const bool is_due = shares_agent_
+                          ? is_due_for_renewal(size_of(agent_claim_), first_size_, settings)
+                          : state_of(agent_claim_).is_full;
+  if (!is_due) return;
+  const std::string old_path = agent_path_;
+  const AttachTurn turn(target_);
+  if (is_in_use(agent_claim_) || agent_dump(target_) != old_path) return;
+  const std::string new_path = renew_dump(target_, settings);
+  if (new_path.empty()) return;
+
+  if (std::exchange(shares_agent_, true)) remove_original(old_path);
+  for (Dump& dump : dumps_) dump.is_replaced = dump.path == old_path;
+  agent_path_ = new_path;
+  claim_agent();
+  link(dumps_.emplace_back(Dump{new_path, target_.open_mapped(new_path), {}}), work);
 }
 
 bool BorrowedDumps::give_back(bool leave_originals) {
@@ -152,7 +189,7 @@ bool BorrowedDumps::give_back(bool leave_originals) {
 bool BorrowedDumps::release_agent() {
   if (!std::exchange(shares_agent_, false)) return true;
   const AttachTurn turn(target_);
-  const bool is_last = !is_claimed_by_another(agent_claim_, Claim::kInUse);
+  const bool is_last = !is_in_use(agent_claim_);
   close(agent_claim_.release());
   if (!is_last) return true;
   try {
@@ -167,6 +204,10 @@ bool BorrowedDumps::release_agent() {
   }
   must_remove_ = true;
   return true;
+}
+
+bool is_in_use(const FileDescriptor& dump) {
+  return is_claimed_by_another(dump, Claim::kInUse);
 }
 
 bool agent_lacks_tables(const Target& target) {
@@ -194,8 +235,7 @@ void require_usable_dump(const Target& target, Stacks stacks) {
 void stop_unused_agent(const Target& target, const std::string& dump_dir) {
   const AttachTurn turn(target);
   const std::string dump = agent_dump(target);
-  if (dump.starts_with(dump_dir + "/") &&
-      !is_claimed_by_another(target.open_mapped(dump), Claim::kInUse)) {
+  if (dump.starts_with(dump_dir + "/") && !is_in_use(target.open_mapped(dump))) {
     stop_agent(target);
   }
 }

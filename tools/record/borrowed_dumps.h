@@ -25,27 +25,36 @@ class BorrowedDumps {
   void borrow(const Settings& settings, Stacks stacks);
   // Links the growing dumps into `work`, and says under which paths.
   void link_into(const WorkDir& work, sampler::Substitutes& substitutes);
+  // For a recording that stays on: replaces the agent's dump before it reaches its cap, and drops
+  // the one that was replaced last time. Another's agent is taken over only once its dump is full.
+  void renew(const Settings& settings, const WorkDir& work);
   // Turns those links into files. Returns whether all went well.
   bool give_back(bool leave_originals);
 
  private:
   struct Dump {
-    std::string path;  // as the target names it
-    uint64_t inode = 0;
+    std::string path;     // as the target names it
     FileDescriptor file;  // held open, since a container's files go with it
     std::string link;
+    bool is_replaced = false;
   };
 
+  void claim_agent();
+  void link(Dump& dump, const WorkDir& work);
   bool release_agent();
+  void remove_original(const std::string& path) const;
 
   const Target& target_;
   std::vector<Dump> dumps_;
   std::string agent_path_;
   FileDescriptor agent_claim_;
+  uint64_t first_size_ = 0;
   bool shares_agent_ = false;  // a recording started it, this one or another
   bool must_remove_ = false;
 };
 
+// Whether another recording is using this dump of an agent.
+bool is_in_use(const FileDescriptor& dump);
 // Whether the agent is recording without unwinding tables.
 bool agent_lacks_tables(const Target& target);
 // Throws the Error that borrow() would throw for the dump of an agent that is recording.

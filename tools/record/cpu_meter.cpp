@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "tools/attribute/unsampled.h"
 #include "tools/base/files.h"
 #include "tools/base/output_file.h"
 
@@ -95,7 +96,7 @@ void CpuMeter::write_beside(const std::string& recording) {
   const auto to_ns = [](int64_t ticks) {
     return std::max<int64_t>(ticks, 0) * (1'000'000'000 / sysconf(_SC_CLK_TCK));
   };
-  OutputFile file(recording + ".cpu-time");
+  OutputFile file(attribute::cpu_time_path(recording));
   file.print("user_ns:\t{}\nsystem_ns:\t{}\n", to_ns(now.user - start_.user),
              to_ns(now.system - start_.system));
   start_ = now;

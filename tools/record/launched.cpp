@@ -15,6 +15,7 @@
 #include "tools/record/cpu_meter.h"
 #include "tools/record/dotnet.h"
 #include "tools/record/jvm.h"
+#include "tools/record/renewal.h"
 #include "tools/record/subject.h"
 
 namespace jitagent::record {
@@ -80,6 +81,10 @@ class LaunchedCommand : public Subject {
     return true;
   }
 
+  void before_next_piece(const std::vector<pid_t>& pids) override {
+    keeper_.tidy(dump_dir_, pids, settings_);
+  }
+
   bool on_signal(const SignalWatch::Signal& signal) override {
     if (!signal.from_terminal) child_->send(signal.number);
     return false;
@@ -143,7 +148,11 @@ class LaunchedCommand : public Subject {
         obstacle->cure());
   }
 
-  std::string agent_options() const { return jvm_agent_options(settings_.agent_options); }
+  // What only perf reads is of use only in a recording that is kept.
+  std::string agent_options() const {
+    return jvm_agent_options(
+        join({settings_.keep ? "" : "perf=off", settings_.agent_options}, ","));
+  }
 
   void explain_late_attach() {
     if (late_reason_.empty()) return;
@@ -208,6 +217,7 @@ class LaunchedCommand : public Subject {
   bool attaches_late_ = false;
   std::string late_reason_;  // until the user has been told
   std::set<pid_t> seen_jvms_;
+  DumpDirectoryKeeper keeper_;
   std::optional<Child> child_;
   int exec_error_ = 0;
 };

@@ -74,6 +74,10 @@ Perf::Perf(Settings settings, const Sampling& sampling, const SignalWatch& signa
       sampling_(sampling),
       signals_(signals),
       program_(require_perf(settings_.perf)) {
+  if (settings_.every) {
+    throw UsageError("perf cannot record in intervals without gaps",
+                     "Leave out --perf and --perf-arg, and use -e cpu-clock.");
+  }
   if (has_option(settings_.perf_arguments, "-o", "--output")) {
     throw UsageError("perf's output file cannot be chosen", "Use --keep to get perf.data.");
   }

@@ -60,6 +60,10 @@ class RunningProcesses : public Subject {
     return std::any_of(targets_.begin(), targets_.end(), std::mem_fn(&Target::is_alive));
   }
 
+  void before_next_piece(const std::vector<pid_t>& /*pids*/) override {
+    for (BorrowedDumps& dumps : dumps_) dumps.renew(around_.settings, around_.work);
+  }
+
   bool on_signal(const SignalWatch::Signal&) override { return true; }
 
   RecordResult end(bool by_perf) override {

@@ -62,6 +62,7 @@ void Session::next_piece(const std::string& path) {
     throw Error("perf cannot go on in another file without a gap",
                 "Leave out --perf and --perf-arg, and use -e cpu-clock.");
   }
+  if (settings_.every) subject_->before_next_piece(sampler()->pids());
   if (waits_) waits_->flush();
   sampler()->next_piece(path);
   note_cpu_time();

@@ -20,6 +20,7 @@ struct Settings {
   std::optional<uint32_t> frequency;  // UINT32_MAX: as high as the kernel allows
   std::optional<Stacks> stacks;
   std::optional<double> seconds;
+  std::optional<double> every;  // seconds between the pieces of a recording that stays on
   Strings perf_arguments;
   std::string agent_options;
   bool wall = false;  // also sample threads that wait

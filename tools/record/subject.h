@@ -38,6 +38,9 @@ class Subject {
   virtual void begin() = 0;
   // Is called ten times a second. Returns false once there is nothing left to sample.
   virtual bool keep_watch() = 0;
+  // The current piece is about to end, and the one before it is no longer needed. `pids` are those
+  // that are being sampled.
+  virtual void before_next_piece(const std::vector<pid_t>& pids) = 0;
   // Returns whether the signal ends the recording.
   virtual bool on_signal(const SignalWatch::Signal& signal) = 0;
   // Sampling has ended. `by_perf`: the recording names the dumps where they were written.

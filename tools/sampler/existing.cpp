@@ -67,8 +67,10 @@ void describe_process(pid_t pid, bool data_files, const Substitutes& substitutes
   }
   const std::string maps = read_text_file(fmt::format("/proc/{}/maps", pid)).value_or("");
   for (MapsEntry& entry : parse_maps(maps)) {
-    if (const auto other = substitutes.find({pid, entry.inode}); other != substitutes.end()) {
-      entry.path = other->second;
+    for (const Substitute& other : substitutes) {
+      // A chroot's path comes first.
+      if (other.pid != pid || !entry.path.ends_with(other.original)) continue;
+      entry.path = other.path;
       entry.inode = 0;
       entry.is_deleted = false;
     }

@@ -3,14 +3,18 @@
 
 #include <sys/types.h>
 
-#include <cstdint>
-#include <map>
 #include <string>
+#include <vector>
 
 namespace jitagent::sampler {
 
-// Other paths for mapped files, by pid and by the inode that /proc/PID/maps shows.
-using Substitutes = std::map<std::pair<pid_t, uint64_t>, std::string>;
+// Another path for a file that a process has mapped.
+struct Substitute {
+  pid_t pid;
+  std::string original;  // as the process names it
+  std::string path;
+};
+using Substitutes = std::vector<Substitute>;
 
 // Its threads' names and its executable mappings; with `data_files` also its other mapped files.
 // Appends nothing for a process that has gone.

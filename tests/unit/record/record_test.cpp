@@ -8,6 +8,7 @@
 #include "tools/record/agents.h"
 #include "tools/record/dotnet.h"
 #include "tools/record/find_jvm.h"
+#include "tools/record/intervals.h"
 #include "tools/record/jvm.h"
 #include "tools/record/perf.h"
 #include "tools/record/work_dir.h"
@@ -119,6 +120,10 @@ TEST_CASE("an agent without tables means frame pointers") {
   settings.agent_options = " Unwind = OFF ";
   check_agent_options(settings);
   CHECK(settings.stacks == Stacks::kFramePointers);
+}
+
+TEST_CASE("an interval's name holds its start and its number") {
+  CHECK(name_for("%t-%n-%%t-%x%", {"", 86461, 7}) == "19700102T000101Z-000007-%t-%x%");
 }
 
 TEST_CASE("a JVM goes by its class or jar, in full or in short") {
