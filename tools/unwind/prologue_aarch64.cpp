@@ -32,8 +32,10 @@ class Instruction {
   bool calls() const { return is(0xfc000000, 0x94000000) || is(0xfffffc1f, 0xd63f0000); }
   bool jumps() const { return is(0xfc000000, 0x14000000) || is(0xfffffc1f, 0xd61f0000); }
   bool leaves() const { return returns() || calls() || jumps(); }
-  bool saves_record() const { return is(0xff407fff, 0xa9007bfd); }     // stp x29, x30, [sp...
-  bool restores_record() const { return is(0xfe407fff, 0xa8407bfd); }  // ldp x29, x30, [sp...
+  bool saves_record() const { return is(0xff407fff, 0xa9007bfd); }      // stp x29, x30, [sp...
+  bool restores_record() const { return is(0xfe407fff, 0xa8407bfd); }   // ldp x29, x30, [sp...
+  bool starts_plt_entry() const { return is(0x9f00001f, 0x90000010); }  // adrp x16
+  bool ends_plt_entry() const { return is(UINT32_MAX, 0xd61f0220); }    // br x17
   bool sets_fp_from_sp() const { return is(0xffc003ff, 0x910003fd); }
   bool sets_sp() const { return is(0x1f00001f, 0x1100001f) || is(0x3f20001f, 0x0b20001f); }
 
@@ -145,11 +147,24 @@ bool may_be_leaving(Bytes code, uint64_t offset) {
          is_in_tail_of_epilogue(code, index) || precedes_link(code, index);
 }
 
+// The linker writes no table for these four instructions. Only the first entry pushes anything.
+bool is_in_plt_entry(Bytes code, size_t index) {
+  constexpr size_t kLastOffset = 3;
+  for (size_t start = index - std::min(index, kLastOffset); start <= index; ++start) {
+    if (Instruction(code, start).starts_plt_entry() &&
+        Instruction(code, start + kLastOffset).ends_plt_entry()) {
+      return Instruction(code, start - 1).growth() == 0;
+    }
+  }
+  return false;
+}
+
 // Nothing when the code has no prologue that sets x29.
 std::optional<Buildup> buildup_of(const UntabledCode& function) {
   const Bytes code = function.code;
   const size_t index = function.offset / kWord;
-  if (function.interrupted && Instruction(code, index).returns()) {
+  if (function.interrupted &&
+      (Instruction(code, index).returns() || is_in_plt_entry(code, index))) {
     return Buildup{Buildup::kNotLinked};
   }
   const std::optional<Buildup> buildup = follow_prologue(code, index);

@@ -61,5 +61,15 @@ TEST_CASE("aarch64: a C compiler's frame record lies at the bottom of its frame"
   CHECK(cfa_at(24, true) == "sp+0 ");
 }
 
+TEST_CASE("aarch64: an entry of the PLT has no frame, unless it is the first") {
+  // stp x16, x30, [sp, #-16]!; then twice adrp x16; ldr x17, [x16]; add x16, x16, #0; br x17
+  const std::string entry = "10000090 110240f9 10020091 20021fd6";
+  const std::vector<uint8_t> plt = from_hex("f07bbfa9" + entry + entry);
+  for (uint64_t offset = 4; offset < plt.size(); offset += 4) {
+    const auto rules = kArmPrologues.frame_pointer_rules({plt, offset, true});
+    CHECK((rules ? describe_cfa(*rules) : "none") == (offset < 20 ? "none" : "sp+0 "));
+  }
+}
+
 }  // namespace
 }  // namespace jitagent::test
