@@ -19,7 +19,7 @@ def measure(case: str, jdk: machine.Jdk) -> list[object]:
     with scratch_workspace() as ws:
         record_case(ws, case, jdk)
         ours = cost_of(ws, [machine.JITAGENT, "export", "--format", "folded"])
-        samples = [s for s in exported_samples(ws, "--no-inline") if s.thread == "java" and s.stack[0].generated]
+        samples = [s for s in exported_samples(ws, "--no-inline") if s.thread == "main" and s.stack[0].generated]
         inject = cost_of(ws, [ws.perf, "inject", "--jit", "-i", "perf.data", "-o", "jit.data"])
         script = cost_of(ws, [ws.perf, "script", "--no-inline", "-i", "jit.data"])
         perf_s = inject.wall_s + script.wall_s

@@ -78,7 +78,7 @@ def test_no_stack_of_the_known_chain_has_an_unmarked_gap(perf, chain, version, f
         with recording_of(perf, java.pid, frequency=4000, stacks=["-g"]):
             print(0.4, file=java.stdin, flush=True)
             read_until(java, "done")
-    samples = [s for s in exported_samples(perf, "--no-inline") if s.thread == "java" and s.stack[0].generated]
+    samples = [s for s in exported_samples(perf, "--no-inline") if s.thread == "main" and s.stack[0].generated]
     rooted = [sample for sample in samples if any(frame.symbol == "JavaMain" for frame in sample.stack)]
     assert len(samples) > 500
     assert len(rooted) > 0.9 * len(samples) or flag != FRAME_POINTERS

@@ -11,7 +11,7 @@ import pytest
 
 import machine
 from agent_support import TOTAL, line_of, lines_in, named_share
-from chain import check_chain, check_tiers, describe
+from chain import check_chain, check_tiers, describe, has_wrong_line, named_share_of_interpreted
 from exported import exported_samples
 from jitdump import read_dump
 from needs import require, require_jdk, require_program
@@ -54,7 +54,11 @@ def record_chain(perf, jdk, chain, *flags, attach=False, options="unwind=on"):
 
 def check_both_unwinders(perf, samples_of_perf):
     check_chain(samples_of_perf)
-    check_chain([sample for sample in exported_samples(perf, "--no-inline") if sample.thread == "java"])
+    samples = exported_samples(perf, "--no-inline", "--thread", "main")
+    check_chain(samples)
+    assert describe(filter(has_wrong_line, samples)) == ""
+    print(f"{named_share_of_interpreted(samples):.2%} of the interpreted frames are named")
+    assert named_share_of_interpreted(samples) >= 0.99
 
 
 @pytest.mark.parametrize("flag", ["-XX:-PreserveFramePointer", "-XX:+PreserveFramePointer"])

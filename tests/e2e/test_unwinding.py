@@ -51,7 +51,7 @@ def warning_codes(diagnosis):
 
 
 def java_samples(perf):
-    return [sample for sample in exported_samples(perf, "--no-inline") if sample.thread == "java"]
+    return [sample for sample in exported_samples(perf, "--no-inline") if sample.thread == "main"]
 
 
 @pytest.mark.parametrize("flags", [["-O2"], ["-O2", "-g", "-fno-asynchronous-unwind-tables"]],

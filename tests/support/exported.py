@@ -18,8 +18,10 @@ def diagnosis_of(ws: Workspace, *flags: object) -> Any:
 
 def stacks_in(folded: str) -> collections.Counter[tuple[str, ...]]:
     """Samples by stack, root first."""
-    rows = (line.rsplit(" ", 1) for line in folded.splitlines())
-    return collections.Counter({tuple(stack.split(";")): int(count) for stack, count in rows})
+    stacks: collections.Counter[tuple[str, ...]] = collections.Counter()
+    for stack, _, count in (line.rpartition(" ") for line in folded.splitlines()):
+        stacks[tuple(stack.split(";"))] += int(count)
+    return stacks
 
 
 def folded_stacks(ws: Workspace, *flags: object) -> collections.Counter[tuple[str, ...]]:
