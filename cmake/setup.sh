@@ -35,6 +35,7 @@ test   file                      file
 test   dpkg-shlibdeps            dpkg-dev
 test   chromium                  chromium
 test   firefox-esr               firefox-esr
+test   tmux                      tmux
 test   groff                     groff-base
 test   node                      nodejs
 test   npm                       npm

@@ -1,6 +1,6 @@
 jitagent_tool_library(base
-  SOURCES byte_reader.cpp error.cpp files.cpp input_file.cpp json_writer.cpp output_file.cpp
-          proc.cpp progress.cpp text.cpp
+  SOURCES byte_reader.cpp error.cpp files.cpp full_screen.cpp input_file.cpp json_writer.cpp
+          output_file.cpp proc.cpp progress.cpp text.cpp
   LIBRARIES fmt::fmt)
 
 # The CMake packages of RapidJSON and utfcpp differ between distributions.

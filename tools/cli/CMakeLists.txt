@@ -16,6 +16,7 @@ add_executable(jitagent
   load_options.cpp
   record_command.cpp
   report_command.cpp
+  top_command.cpp
   tree_command.cpp
 )
 target_link_libraries(jitagent PRIVATE

@@ -19,6 +19,8 @@ std::string_view version();
 
 std::unique_ptr<Command> make_record_command();
 
+std::unique_ptr<Command> make_top_command();
+
 std::unique_ptr<Command> make_attach_command();
 
 std::unique_ptr<Command> make_report_command();

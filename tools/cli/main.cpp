@@ -15,6 +15,8 @@ std::vector<Subcommand> subcommands() {
   return {
       {"record", make_record_command},
 
+      {"top", make_top_command},
+
       {"attach", make_attach_command},
 
       {"report", make_report_command},
