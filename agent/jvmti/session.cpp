@@ -26,7 +26,7 @@ constexpr jvmtiEvent kCodeEvents[] = {
     JVMTI_EVENT_COMPILED_METHOD_UNLOAD, JVMTI_EVENT_COMPILED_METHOD_LOAD};
 
 // Turned on only once the JVM is up: the hook would otherwise cost it its class-data archive.
-// ClassPrepare and ThreadEnd can be set per thread, which makes the JVM keep a state for every
+// ClassPrepare and ThreadEnd can be set per thread, for which a JVM may keep a state for every
 // virtual thread. So ThreadEnd, which shows renames, is on only when ClassPrepare is on anyway.
 constexpr jvmtiEvent kClassEvents[] = {JVMTI_EVENT_CLASS_FILE_LOAD_HOOK, JVMTI_EVENT_CLASS_PREPARE,
                                        JVMTI_EVENT_THREAD_END};

@@ -45,4 +45,4 @@ def test_a_dump_from_a_time_namespace_is_on_the_hosts_clock(perf, jdk, compile_j
     perf.inject()
     samples = perf.samples()
     assert named_share(samples) > 0.95 and any(leaf.symbol == TOTAL for leaf in generated_leaves(samples))
-    assert TOTAL in perf.run([machine.JITAGENT, "report", "-n", 3]).stdout
+    assert TOTAL in perf.run([machine.JITAGENT, "report"]).stdout
