@@ -10,6 +10,9 @@ template char decimal_point_impl<char>(locale_ref);
 }  // namespace detail
 FMT_END_NAMESPACE
 
+// Nor has it a static Zydis. With this in front, the link leaves out the file that calls it.
+#include "tools/annotate/no_zydis.cpp"
+
 // libdw would load libdebuginfod, and with it the system's C library beside our own.
 extern "C" void* __wrap_dlopen(const char* /*path*/, int /*flags*/) {
   return nullptr;
