@@ -23,6 +23,13 @@ def line_of(comment):
     return 1 + next(index for index, line in enumerate(lines) if line.endswith(f"// {comment}"))
 
 
+def record_evenly(ws, command, period_ns):
+    """At a fixed frequency, the kernel may change even a clock's period, and samples are then weighed."""
+    words = ws.record_command("-g")
+    at = words.index("-F")
+    ws.run([*words[:at], "-c", period_ns, *words[at + 2:], "--", *command])
+
+
 def plant_hostile_name(ws):
     for dump in ws.dumps():
         dump.write_bytes(dump.read_bytes().replace(PLACEHOLDER, HOSTILE))

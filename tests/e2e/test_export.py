@@ -17,7 +17,7 @@ import pytest
 
 import machine
 from export_support import (BROWSER_TOOLS, HOSTILE_NAME, HOSTILE_THREAD, LOOP, PRICE, SHOP_FLAGS, SOURCES, TAX, export,
-                            folded_counts, line_of, plant_hostile_name, require_node)
+                            folded_counts, line_of, plant_hostile_name, record_evenly, require_node)
 from needs import require_program
 from workspace import Workspace, agent_flag
 
@@ -26,7 +26,7 @@ from workspace import Workspace, agent_flag
 def shop(tmp_path_factory, working_perf, jdk, compile_java):
     """A recording, with what `jitagent report` makes of it."""
     ws = Workspace(tmp_path_factory.mktemp("shop"))
-    ws.record([jdk.java, agent_flag(), *SHOP_FLAGS, "-cp", compile_java("export"), "shop.Shop"], "-g", frequency=1000)
+    record_evenly(ws, [jdk.java, agent_flag(), *SHOP_FLAGS, "-cp", compile_java("export"), "shop.Shop"], 1_000_000)
     plant_hostile_name(ws)
 
     def report(*arguments):

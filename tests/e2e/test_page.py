@@ -13,7 +13,7 @@ import pytest
 
 import machine
 from export_support import (HOSTILE_NAME, HOSTILE_THREAD, LOOP, PRICE, SHOP_FLAGS, TAX, export, folded_counts, line_of,
-                            plant_hostile_name, started_browser)
+                            plant_hostile_name, record_evenly, started_browser)
 from needs import require_program
 from workspace import Workspace, agent_flag
 
@@ -31,7 +31,7 @@ def run(tmp_path_factory, working_perf, jdk, compile_java):
     java = [str(jdk.java), agent_flag(), *SHOP_FLAGS, "-cp"]
     programs = [[*java, str(compile_java("export")), "shop.Shop"], [*java, str(compile_java("page")), "Routes"], ["./sweep"]]
     (ws.path / "all.sh").write_text("set -e\n" + "\n".join(map(shlex.join, programs)))
-    ws.record(["sh", "all.sh"], "-g")
+    record_evenly(ws, ["sh", "all.sh"], 500_000)
     plant_hostile_name(ws)
     export(ws)
 

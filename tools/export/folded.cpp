@@ -2,7 +2,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <deque>
 
+#include "tools/base/parallel.h"
 #include "tools/base/text.h"
 #include "tools/export/formats.h"
 #include "tools/export/stack_walk.h"
@@ -91,14 +93,34 @@ class FoldedWriter {
     }
   }
 
+  // Copying hundreds of megabytes into the file takes as long as making them, so other threads
+  // make them.
   void write(Sink& out) const {
+    std::deque<std::future<std::string>> batches;
+    const auto write_oldest = [&] {
+      std::string text = batches.front().get();
+      batches.pop_front();
+      out.write(text);
+      return text;
+    };
     for (size_t prefix = 0; prefix < lines_.size(); ++prefix) {
-      write_lines(prefixes_.distinct[prefix], lines_[prefix], out);
+      for (std::span<const Line> rest = lines_[prefix]; !rest.empty();) {
+        const std::span<const Line> lines = rest.first(std::min(rest.size(), kBatchLines));
+        rest = rest.subspan(lines.size());
+        std::string spare = batches.size() > worker_count() ? write_oldest() : "";
+        batches.push_back(in_background([this, prefix, lines, text = std::move(spare)]() mutable {
+          text.clear();
+          append_lines(prefixes_.distinct[prefix], lines, text);
+          return std::move(text);
+        }));
+      }
     }
+    while (!batches.empty()) write_oldest();
   }
 
  private:
   static constexpr uint32_t kNoCaller = UINT32_MAX;
+  static constexpr size_t kBatchLines = 256;
 
   struct Node {
     uint32_t caller;
@@ -110,7 +132,8 @@ class FoldedWriter {
   };
 
   // A line shares most of its text with the one before, so only its end is put together again.
-  void write_lines(const std::string& prefix, const std::vector<Line>& lines, Sink& out) const {
+  void append_lines(const std::string& prefix, std::span<const Line> lines,
+                    std::string& out) const {
     struct Written {
       uint32_t node;
       size_t end;  // in `text`, after the node's separator
@@ -133,10 +156,8 @@ class FoldedWriter {
         text.append(fields_.distinct[nodes_[added.back()].field]).push_back(';');
         path.push_back({added.back(), text.size()});
       }
-      out.write(std::string_view(text).substr(0, text.size() - 1));
-      out.put(' ');
-      out.write(fmt::format_int(line.cost).c_str());
-      out.put('\n');
+      out.append(text).back() = ' ';
+      out.append(fmt::format_int(line.cost).c_str()).push_back('\n');
     }
   }
 

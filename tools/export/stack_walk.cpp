@@ -15,24 +15,33 @@ StackWalk::StackWalk(const profile::Profile& profile, std::span<const uint32_t> 
   for (uint32_t stack = 0; stack < stacks_.size(); ++stack) {
     const profile::StackId caller = stacks_[stack].caller;
     if (caller == profile::StackId::kNone) {
-      pending_.push_back(visit_of(stack, 0));
+      pending_.push_back({0, label_of(stack), stack});
     } else if (index_of(caller) + 1 != stack) {
-      add_link(index_of(caller), stack, false);
+      add_link(index_of(caller), stack, label_of(stack));
     }
   }
   for (uint32_t sample = 0; sample < profile.samples.size(); ++sample) {
-    add_link(index_of(profile.samples[sample].stack), sample, true);
+    add_link(index_of(profile.samples[sample].stack), sample, kSample);
   }
   order_visits_from(0);
 }
 
-void StackWalk::add_link(uint32_t stack, uint32_t target, bool is_sample) {
-  links_.push_back({target, is_sample, first_links_[stack]});
+void StackWalk::add_link(uint32_t stack, uint32_t target, uint32_t label) {
+  links_.push_back({target, label, first_links_[stack]});
   first_links_[stack] = links_.size() - 1;
 }
 
-StackWalk::Visit StackWalk::visit_of(uint32_t stack, uint32_t depth) const {
-  return {depth, labels_[index_of(stacks_[stack].frame)], stack};
+void StackWalk::follow_links(uint32_t stack) {
+  for (uint32_t at = first_links_[stack]; at != 0; at = links_[at].next) {
+    const Link& link = links_[at];
+    if (link.label == kSample) {
+      samples_.push_back(link.target);
+    } else {
+      __builtin_prefetch(&first_links_[link.target]);
+      __builtin_prefetch(&stacks_[link.target]);
+      pending_.push_back({depth_ + 1, link.label, link.target});
+    }
+  }
 }
 
 void StackWalk::order_visits_from(size_t first) {
@@ -42,30 +51,30 @@ void StackWalk::order_visits_from(size_t first) {
 }
 
 bool StackWalk::next() {
-  if (pending_.empty()) return false;
-  depth_ = pending_.back().depth;
-  label_ = pending_.back().label;
-  merged_.clear();
-  do {
-    merged_.push_back(pending_.back().stack);
-    pending_.pop_back();
-  } while (!pending_.empty() && pending_.back().label == label_ && pending_.back().depth == depth_);
+  if (goes_straight_on_) {
+    ++depth_;
+    label_ = label_of(++merged_[0]);
+  } else if (pending_.empty()) {
+    return false;
+  } else {
+    depth_ = pending_.back().depth;
+    label_ = pending_.back().label;
+    merged_.clear();
+    do {
+      merged_.push_back(pending_.back().stack);
+      pending_.pop_back();
+    } while (!pending_.empty() && pending_.back().label == label_ &&
+             pending_.back().depth == depth_);
+  }
 
-  const size_t first_callee = pending_.size();
   samples_.clear();
+  goes_straight_on_ =
+      merged_.size() == 1 && first_links_[merged_[0]] == 0 && calls_next(merged_[0]);
+  if (goes_straight_on_) return true;
+  const size_t first_callee = pending_.size();
   for (const uint32_t stack : merged_) {
-    if (stack + 1 < stacks_.size() && index_of(stacks_[stack + 1].caller) == stack) {
-      pending_.push_back(visit_of(stack + 1, depth_ + 1));
-    }
-    for (uint32_t at = first_links_[stack]; at != 0; at = links_[at].next) {
-      const uint32_t target = links_[at].target;
-      if (links_[at].is_sample) {
-        samples_.push_back(target);
-      } else {
-        __builtin_prefetch(&first_links_[target]);
-        pending_.push_back(visit_of(target, depth_ + 1));
-      }
-    }
+    if (calls_next(stack)) pending_.push_back({depth_ + 1, label_of(stack + 1), stack + 1});
+    follow_links(stack);
   }
   order_visits_from(first_callee);
   return true;

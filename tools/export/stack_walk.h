@@ -46,11 +46,11 @@ class StackWalk {
   const std::vector<uint32_t>& samples() const { return samples_; }
 
  private:
-  // A sample on a stack, or one of its callees. Each stack has a list of these.
+  // A callee of a stack, or a sample on it. Each stack has a list of these.
   struct Link {
-    uint32_t target : 31;
-    uint32_t is_sample : 1;
-    uint32_t next;  // 0 ends the list
+    uint32_t target;
+    uint32_t label;  // the callee's, or kSample
+    uint32_t next;   // 0 ends the list
   };
   struct Visit {
     uint32_t depth;
@@ -58,8 +58,14 @@ class StackWalk {
     uint32_t stack;
   };
 
-  void add_link(uint32_t stack, uint32_t target, bool is_sample);
-  Visit visit_of(uint32_t stack, uint32_t depth) const;
+  static constexpr uint32_t kSample = UINT32_MAX;
+
+  uint32_t label_of(uint32_t stack) const { return labels_[index_of(stacks_[stack].frame)]; }
+  bool calls_next(uint32_t stack) const {
+    return stack + 1 < stacks_.size() && index_of(stacks_[stack + 1].caller) == stack;
+  }
+  void add_link(uint32_t stack, uint32_t target, uint32_t label);
+  void follow_links(uint32_t stack);
   void order_visits_from(size_t first);
 
   std::span<const profile::Stack> stacks_;
@@ -69,6 +75,7 @@ class StackWalk {
   std::vector<Visit> pending_;  // the next one last
   std::vector<uint32_t> merged_;
   std::vector<uint32_t> samples_;
+  bool goes_straight_on_ = false;  // the node is one stack, whose only callee follows it
   uint32_t depth_ = 0;
   uint32_t label_ = 0;
 };

@@ -29,7 +29,7 @@ BuiltProfile random_profile(unsigned seed, Detail detail) {
   const profile::TierId tiers[] = {built.data.tiers.add({"C1", Grade::kBaseline}),
                                    built.data.tiers.add({"C2", Grade::kOptimized})};
   const profile::ThreadId threads[] = {built.thread(812, "t0"), built.thread(813, "t1")};
-  for (int sample = 0; sample < 200; ++sample) {
+  for (int sample = 0; sample < 600; ++sample) {
     std::vector<Call> calls(1 + random() % 5);
     for (Call& call : calls) {
       call.name = fmt::format("f{}", random() % 3);

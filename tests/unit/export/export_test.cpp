@@ -63,7 +63,7 @@ TEST_CASE("every format holds the same stacks") {
   const profile::ThreadId threads[] = {built.thread(812, "t0"), built.thread(813, "t1")};
   StackCounts expected;
   std::map<std::string, uint64_t> by_names;
-  for (int sample = 0; sample < 200; ++sample) {
+  for (int sample = 0; sample < 600; ++sample) {
     const unsigned thread = random() % 2;
     std::string detailed = fmt::format("t{}", thread);
     std::string names;
