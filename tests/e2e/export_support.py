@@ -67,7 +67,7 @@ class Browser:
 
         return send
 
-    def show(self, path, width=1300, height=900):
+    def show(self, path, width=1100, height=650):
         self.open(path.as_uri(), width, height)
 
     def texts(self, selector):
@@ -85,10 +85,10 @@ class Browser:
         return self.evaluate(f"document.querySelector('{selector}').getBoundingClientRect().toJSON()")
 
     def search(self, text):
-        """Types over the search, and returns what the page says of the matches."""
+        """Replaces the search, and returns what the page says of the matches."""
         self.click("#search")
         self.press("Control+a")
-        self.type(text)
+        self.paste(text)
         return self.matched()
 
     def matched(self):

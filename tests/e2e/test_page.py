@@ -120,7 +120,7 @@ def test_the_heading_follows_the_chosen_threads(run, page):
 
 
 def test_narrow_strips_that_hold_matches_are_coloured(run, browser):
-    browser.show(run.page, width=320)
+    browser.show(run.page, width=320, height=900)
     needle = boxes_of(run.stacks(), NEEDLE)
     assert len(needle) > 100
     assert browser.widest()["covered"] == 0
@@ -172,14 +172,14 @@ def test_the_view_lives_in_the_address(page):
         page.evaluate("history.back()")
     assert view() == whole
 
-    page.open(address, 1300, 900)
+    page.open(address, 1100, 650)
     assert view() == zoomed
     page.click("#back")
     assert view() == whole
 
 
 def test_an_address_that_does_not_fit_shows_the_whole(run, browser):
-    browser.open(run.page.as_uri() + "#threads=x&zoom=99999999-a&range=9&state=x&chosen=99999999&sort=%&what=1", 1300, 900)
+    browser.open(run.page.as_uri() + "#threads=x&zoom=99999999-a&range=9&state=x&chosen=99999999&sort=%&what=1", 1100, 650)
     assert selected(browser) == ("all", run.samples)
 
 
@@ -214,7 +214,7 @@ def test_the_inverted_tree_is_searched_too(run, page):
 
 @pytest.mark.parametrize("touch", [False, True], ids=["click", "tap"])
 def test_the_selections_details_are_reachable(run, browser, touch):
-    size = PHONE if touch else {"width": 1300, "height": 900}
+    size = PHONE if touch else {"width": 1100, "height": 650}
     browser.show(run.page, **size)
     browser.search("checkoutLoop")
     browser.press("Enter")
@@ -288,7 +288,7 @@ def test_names_match_as_they_are_displayed(run, page):
 
 
 def test_no_pattern_freezes_the_page(run, page):
-    page.open(run.page.as_uri() + r"#regex=1&search=(\w%2B\.?)%2BHashMap", 1300, 900)
+    page.open(run.page.as_uri() + r"#regex=1&search=(\w%2B\.?)%2BHashMap", 1100, 650)
     page.press("ArrowUp")
     assert selected(page)[0] != "all"
     assert page.text("#matched") in ("searching…", "pattern too slow")
@@ -374,7 +374,8 @@ def test_own_code_gives_native_time_to_its_managed_caller(run, page):
     assert selected(page) == ("all", run.samples)
     for native in ("Sweeper", "call_stub"):
         assert total_in(run.stacks(), SWEEP, "call_stub") > 0 and percent(page.search(native)) == 0
-    assert percent(page.search("Shop.tax")) == share(total_in(run.stacks(), TAX), run.samples)
+    for name in (TAX, "[JIT compiler]"):
+        assert percent(page.search(name)) == share(total_in(run.stacks("--own-code"), name), run.samples) != 0
 
 
 def test_names_stay_text(page):
@@ -416,6 +417,47 @@ def test_uneven_periods_are_weighed(faults, browser):
     assert browser.text("#summary").startswith(f"{faults.report['samples']:,} samples")
     assert f"({faults.report['period']:,} events)" in browser.text("#status-cost")
     assert percent(browser.rows("#function-rows")[0][0]) == pytest.approx(faults.report["rows"][0]["percent"], abs=0.06)
+
+
+@pytest.fixture(scope="module")
+def waits(tmp_path_factory, working_perf):
+    """A wall-clock page, and the samples in each state according to the Firefox profile of the same run."""
+    ws = Workspace(tmp_path_factory.mktemp("waits"))
+    program = [sys.executable, "-c", "import time\ntime.sleep(0.5)\nwhile time.process_time() < 0.3: pass"]
+    ws.run([machine.JITAGENT, "record", "--wall", "-e", "cpu-clock", "-o", "wall.html", "-o", "wall.json", "--", *program])
+    firefox = json.loads((ws.path / "wall.json").read_text())
+    frames, categories = firefox["shared"]["stackTable"]["frame"], firefox["shared"]["frameTable"]["category"]
+    states = collections.Counter(
+        "waiting" if firefox["meta"]["categories"][categories[frames[stack]]]["name"] == "Waiting" else "running"
+        for thread in firefox["threads"] for stack in thread["samples"]["stack"])
+    return SimpleNamespace(page=ws.path / "wall.html", states=states)
+
+
+def test_the_state_menu_parts_waiting_from_running(waits, browser):
+    browser.show(waits.page)
+    for state in ("waiting", "running"):
+        browser.select("#state", state)
+        assert waits.states[state] > 1
+        assert browser.text("#summary").startswith(f"{waits.states[state]:,} {state} samples")
+
+
+def test_the_differential_graph_shows_what_vanished(ws, browser):
+    for name, stacks in {"before": "main;gone 2000\nmain;same 2000\nmain;slower 500\n",
+                         "after": "main;fresh 1000\nmain;same 2010\nmain;slower 2490\n"}.items():
+        (ws.path / f"{name}.folded").write_text(stacks)
+    ws.run([machine.JITAGENT, "diff", "before.folded", "after.folded", "-o", "diff.html"])
+    browser.show(ws.path / "diff.html")
+    assert browser.text("#summary").startswith("Before 4,500 samples · after 5,500 samples · +22.2%")
+    for color, name, width, verdict in [("--vanished", "gone", 0.2, "vanished"), ("--new", "fresh", 0.1, "new"),
+                                        ("--same", "same", 0.401, "within noise")]:
+        box = browser.widest(color)
+        assert box["share"] == pytest.approx(width, abs=0.01)
+        browser.move(box["x"], box["y"])
+        assert browser.text("#tooltip strong") == name and verdict in browser.text("#tooltip")
+    assert [(name, change) for change, _, name in browser.rows("#function-rows")[:3]] == [
+        ("gone", "−2,000 samples"), ("slower", "+1,990 samples"), ("fresh", "+1,000 samples")]
+    browser.click("#share")
+    assert browser.rows("#function-rows")[0] == ["−44.4 pt", "−44.4 pt", "gone"]
 
 
 def test_the_page_follows_the_system_theme_until_told_otherwise(run, browsers):

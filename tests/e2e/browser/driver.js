@@ -100,13 +100,14 @@ const calls = {
     await page.screenshot({ path });
   },
   async wait(expression) {
-    await page.waitForFunction(expression, { polling: 10 });
+    await page.waitForFunction(expression, { polling: 25 });
   },
   async prefer(scheme) {
     await page.emulateMediaFeatures([{ name: "prefers-color-scheme", value: scheme }]);
     await drawn();
   },
   type: (text) => page.keyboard.type(text),
+  paste: (text) => page.evaluate((typed) => document.execCommand("insertText", false, typed), text),
   click: (selector) => page.click(selector),
   select: (selector, value) => page.select(selector, value),
   move: (x, y) => page.mouse.move(x, y),

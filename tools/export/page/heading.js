@@ -71,9 +71,8 @@ function showLegend(subset, palette) {
     return;
   }
   const items = subset.costByKind().flatMap((cost, kind) => {
-    const ofKind = frames.filter((frame) => frame.kind === kind && frame.func < subset.profile.files.length);
-    const isShown = ofKind.length > 0 && (!subset.filter.ownCode || OWN_KINDS.includes(kinds[kind].key));
-    if (cost === 0 && !isShown) return [];
+    if (cost === undefined) return [];
+    const ofKind = frames.filter((frame) => frame.kind === kind);
     const item = element("li", "", swatch(palette.colorOf(kind)), kinds[kind].label, element("span", "share", formatShare(cost, subset.all.total)));
     item.title = ["Share of self time", ...[...new Set(ofKind.map(({ tier }) => tier))].filter(Boolean).sort()].join("\n");
     return [item];

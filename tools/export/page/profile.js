@@ -34,8 +34,14 @@
 /** @typedef {{shownAs: Int32Array, caller: Int32Array}} ShownStacks A stack that is left out is shown as another. */
 
 const NONE = -1;
-const OWN_KINDS = ["compiled", "baseline", "inlined", "interpreter"];
-const NO_OWN_CODE = "[no managed code]";
+/** An unknown frame may be the program's own. Without it, its time would go to a method that did not spend it. */
+const OWN_KINDS = ["compiled", "baseline", "inlined", "interpreter", "unknown"];
+/** These roots end each recording's stacks. They take the samples that have no frame of the program's own. */
+const STAND_INS = [
+  { name: "[no managed code]", key: "native" },
+  { name: "[garbage collector]", key: "gc" },
+  { name: "[JIT compiler]", key: "compiler" },
+];
 
 /**
  * A stack is a frame on top of its caller, which is an earlier stack. All that stands on a stack
@@ -50,7 +56,7 @@ class Profile {
     this.kinds = kinds;
     this.recordings = recordings;
     this.isComparison = recordings.length > 1;
-    this.names = [...functions.name, NO_OWN_CODE];
+    this.names = [...functions.name, ...STAND_INS.map(({ name }) => name)];
     this.shortNames = this.names.map((name, func) => functions.short[func] || name);
     this.files = functions.file;
     this.modules = functions.module;
@@ -59,14 +65,14 @@ class Profile {
     /** @type {Thread[]} */
     this.threads = [];
 
-    this.length = recordings.reduce((sum, { stackCount }) => sum + stackCount + 1, 0);
+    this.length = recordings.reduce((sum, { stackCount }) => sum + stackCount + STAND_INS.length, 0);
     this.frame = new Int32Array(this.length);
     this.func = new Int32Array(this.length);
     this.kind = new Uint8Array(this.length);
     this.caller = new Int32Array(this.length);
     this.end = new Int32Array(this.length);
     /** The stacks below this one are those from before a change. */
-    this.firstAfter = this.isComparison ? recordings[0].stackCount + 1 : 0;
+    this.firstAfter = this.isComparison ? recordings[0].stackCount + STAND_INS.length : 0;
     /** @type {ShownStacks[]} Of all code, and of own code, once asked for. */
     this.shown = [];
 
@@ -115,14 +121,16 @@ class Profile {
       func += next();
       frames.push({ func, line: next(), kind: next(), tier: tiers[next()] });
     }
-    // One more root takes the samples that have no frame of the program's own.
-    const last = first + stackCount;
-    const kind = this.kinds.findIndex(({ key }) => key === "native");
-    frames.push({ func: this.names.length - 1, line: 0, kind, tier: "" });
+    STAND_INS.forEach((standIn, i) => {
+      const kind = this.kinds.findIndex(({ key }) => key === standIn.key);
+      frames.push({ func: this.files.length + i, line: 0, kind, tier: "" });
+    });
 
+    const firstStandIn = first + stackCount;
+    const last = firstStandIn + STAND_INS.length - 1;
     for (let stack = first, top = NONE; stack <= last; top = stack++) {
-      const code = stack < last ? next() : 2 * frameCount;
-      let returns = stack === last ? Infinity : code & 1 && next();
+      const code = stack < firstStandIn ? next() : 2 * (frameCount + stack - firstStandIn);
+      let returns = stack < firstStandIn ? code & 1 && next() : Infinity;
       for (; returns > 0 && top !== NONE; returns--, top = caller[top]) end[top] = stack;
       caller[stack] = top;
       const frame = (this.frame[stack] = firstFrame + (code >>> 1));
@@ -161,15 +169,16 @@ class Profile {
   shownStacks(ownCode) {
     if (this.shown[+ownCode]) return this.shown[+ownCode];
     const isKept = this.kinds.map(({ key }) => !ownCode || OWN_KINDS.includes(key));
+    const standInOf = this.kinds.map((kind) => Math.max(0, STAND_INS.findIndex(({ key }) => key === kind.key)));
     const isNameless = Uint8Array.from(this.frames, ({ kind, tier }) => Number(!tier && this.kinds[kind].key === "interpreter"));
     const shownAs = new Int32Array(this.length);
     const caller = new Int32Array(this.length);
     for (let stack = 0; stack < this.length; stack++) {
-      const rest = (stack < this.firstAfter ? this.firstAfter : this.length) - 1;
-      const below = this.caller[stack] === NONE ? rest : shownAs[this.caller[stack]];
+      const firstStandIn = (stack < this.firstAfter ? this.firstAfter : this.length) - STAND_INS.length;
+      const below = this.caller[stack] === NONE ? firstStandIn + standInOf[this.kind[stack]] : shownAs[this.caller[stack]];
       const repeats = isNameless[this.frame[stack]] && this.frame[stack] === this.frame[below];
       shownAs[stack] = isKept[this.kind[stack]] && !repeats ? stack : below;
-      caller[stack] = below === rest ? NONE : below;
+      caller[stack] = below >= firstStandIn ? NONE : below;
     }
     return (this.shown[+ownCode] = { shownAs, caller });
   }

@@ -93,10 +93,14 @@ class Subset {
     return path;
   }
 
-  /** The self cost of each kind of code. */
+  /** @returns {(number | undefined)[]} The self cost of each kind of code that is in any of the stacks. */
   costByKind() {
-    const sums = this.profile.kinds.map(() => 0);
-    for (let stack = 0; stack < this.self.length; stack++) sums[this.profile.kind[stack]] += this.self[stack];
+    const { kind } = this.profile;
+    /** @type {(number | undefined)[]} */
+    const sums = [];
+    for (let stack = 0; stack < kind.length; stack++) {
+      if (this.total[stack] > 0) sums[kind[stack]] = (sums[kind[stack]] ?? 0) + this.self[stack];
+    }
     return sums;
   }
 
