@@ -69,7 +69,9 @@ def test_kotlins_inlined_code_has_its_real_lines(perf, jdk):
     kotlin, source = require_tool("kotlin"), PROGRAMS / "defaults/Orders.kt"
     perf.run([kotlin / "libexec/kotlin/bin/kotlinc", "-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC", source, "-d", "classes"],
              {"JAVA_HOME": str(require_jdk(21).home)})
-    recording = record_and_keep(perf, jdk.java, "-cp", f"classes:{next(kotlin.rglob('kotlin-stdlib.jar'))}", "OrdersKt")
+    # C2 unrolls the inlined loop, and keeps few of its lines.
+    recording = record_and_keep(perf, jdk.java, "-XX:TieredStopAtLevel=1",
+                                "-cp", f"classes:{kotlin}/libexec/kotlin/lib/kotlin-stdlib.jar", "OrdersKt")
     lines = source.read_text().splitlines()
     samples = collections.Counter()
     for row in Report(perf, *recording, "--by", "line").rows:
