@@ -17,6 +17,10 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${JITAGENT_WERROR}>:-Werror>)
+# In a unity build GCC takes each source for a header, in which anonymous namespaces would be a fault.
+if(CMAKE_UNITY_BUILD)
+  add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+endif()
 add_compile_definitions(_FILE_OFFSET_BITS=64)
 if(JITAGENT_SANITIZE)
   add_compile_options(-fsanitize=${JITAGENT_SANITIZE} -fno-sanitize-recover=all

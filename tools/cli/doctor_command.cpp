@@ -6,7 +6,7 @@
 namespace jitagent::cli {
 namespace {
 
-std::string_view label_of(record::Health health) {
+std::string_view word_for(record::Health health) {
   if (health == record::Health::kFault) return "FAULT";
   return health == record::Health::kLimited ? "note" : "ok";
 }
@@ -31,7 +31,7 @@ class DoctorCommand : public Command {
     OutputFile out("-");
     int exit_code = kExitSuccess;
     for (const record::Finding& finding : record::examine(perf_, process_)) {
-      out.print("{:<6} {:<8} {}\n", label_of(finding.health), finding.topic,
+      out.print("{:<6} {:<8} {}\n", word_for(finding.health), finding.topic,
                 printable(finding.text));
       for (const std::string& line : split(finding.cure, "\n")) {
         out.print("{:18}{}\n", "", printable(line));
