@@ -18,7 +18,7 @@ constexpr uint32_t kMaxEntryLength = 256;
 // The caller's rsp is saved here, since an adapter may have moved rsp to make room for arguments.
 constexpr Place kSavedStackPointer = in_memory(kRbp, -8);
 
-constexpr uint8_t kLeave = 0xc9;
+constexpr Pattern kLeave("c9");
 
 // Matches the `pop reg; mov rsp, source` that follows `leave`, and returns the source.
 std::optional<Register> match_return(CodeBytes code, uint32_t offset) {
@@ -49,10 +49,10 @@ std::optional<uint32_t> add_method_entries(Tracer& tracer, CodeBytes code) {
 // Returns whether there are any.
 bool add_frame_exits(Tracer& tracer, CodeBytes code) {
   bool found = false;
-  for (uint32_t offset = 0; offset < code.size(); ++offset) {
-    const auto source = code[offset] == kLeave ? match_return(code, offset + 1) : std::nullopt;
+  for (auto leave = kLeave.find(code); leave; leave = kLeave.find(code, *leave + 1)) {
+    const auto source = match_return(code, *leave + 1);
     if (!source) continue;
-    tracer.add_entry(offset, FrameState::in_linked_frame(
+    tracer.add_entry(*leave, FrameState::in_linked_frame(
                                  kInstructionSet, {kSavedStackPointer, in_register(*source)}));
     found = true;
   }

@@ -1,6 +1,7 @@
 // Byte patterns, written as in a disassembly: "48 8b ?? 08".
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -35,8 +36,11 @@ class Pattern {
   }
 
   std::optional<uint32_t> find(CodeBytes code, uint32_t from = 0) const {
-    for (uint32_t offset = from; offset < code.size(); ++offset) {
-      if ((code[offset] & masks_[0]) == bytes_[0] && matches(code, offset)) return offset;
+    const std::string_view text(reinterpret_cast<const char*>(code.data()), code.size());
+    for (size_t offset = from; offset < code.size(); ++offset) {
+      // The C library finds the first byte far faster than this loop would.
+      if (masks_[0] == 0xff) offset = std::min(text.find(char(bytes_[0]), offset), code.size());
+      if (matches(code, offset)) return static_cast<uint32_t>(offset);
     }
     return std::nullopt;
   }
