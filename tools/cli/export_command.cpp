@@ -37,7 +37,8 @@ class ExportCommand : public Command {
     app.add_flag("--thread-frames", options_.thread_frames,
                  "folded: start each stack with its process and thread");
     app.add_flag("--annotate", options_.annotate,
-                 "folded: end names in _[j] (compiled), _[i] (inlined) or _[k] (kernel)");
+                 "folded: end names in _[j] (compiled), _[1] (baseline), _[0] (interpreted), "
+                 "_[i] (inlined) or _[k] (kernel)");
     app.add_flag("--periods", options_.periods,
                  "folded: count the events that samples stand for, as the report's shares do");
     add_load_options(app, input_);
