@@ -185,12 +185,13 @@ def test_killing_jitagent_leaves_the_command_running_and_perf_not(perf):
         assert process.communicate("alive")[0] == "alive"
 
 
-def test_kept_files_serve_plain_perf_and_show_the_chosen_settings(perf, spinner):
-    options = ["--keep", "-F", "1234", "-e", "task-clock:u", "--perf-arg", "--sample-cpu"]
+@pytest.mark.parametrize("through, field", [([], "IDENTIFIER"), (["--perf-arg", "--sample-cpu"], "CPU")])
+def test_kept_files_serve_plain_perf_and_show_the_chosen_settings(perf, spinner, through, field):
+    options = ["--keep", "-F", "234", "-e", "task-clock:u", *through]
     result = perf.run([*RECORD, *options, "--", *SPIN_ONCE, *spinner])
     data = kept_directory(result.stderr) / "perf.data"
     events = perf.run(["perf", "evlist", "-v", "-i", data]).stdout
-    assert re.search(r"task-clock:u: .*: 1234, sample_type: \S*CPU", events)
+    assert re.search(rf"task-clock:u: .*: 234, sample_type: \S*{field}", events)
     perf.inject(data)
     assert any(sample.stack[0].symbol.startswith("long Spinner.") for sample in perf.samples())
 
@@ -254,7 +255,7 @@ def test_every_flag_in_a_message_is_accepted_by_its_command(ws):
         return set(re.findall(r"(?<![\w=/:.+-])(--?[a-zA-Z][\w-]*)", text))
 
     accepted = {name: flags_in(ws.run([JITAGENT, name, "--help"]).stdout) for name in ("record", "attach", "doctor")}
-    of_other_programs = r"--cap-add|inject --jit|(ulimit|pgrep|uname|kill) -\w+|-X\S+|-agentpath|-DJITAGENT\w+"
+    of_other_programs = r"--cap-add|inject --jit|report -i|(ulimit|pgrep|uname|kill) -\w+|-X\S+|-agentpath|-DJITAGENT\w+"
     # Messages of these files reach the users of every one of the three commands.
     shared = {"agent_fit", "attach", "attach_socket", "doctor", "find_jvm", "jvm", "kernel", "target", "work_dir"}
     checked = set()
@@ -263,11 +264,13 @@ def test_every_flag_in_a_message_is_accepted_by_its_command(ws):
         for sentence in re.findall(r'"((?:[^"\\\n]|\\.)*)"', code):
             if len(re.findall(r"\w \w", sentence)) < 2:
                 continue
-            named = re.search(r"jitagent (record|attach|doctor)", sentence)
-            commands = [named[1]] if named else accepted if source.stem in shared else ["record"]
-            flags = flags_in(re.sub(of_other_programs, "", sentence))
-            assert all(flags <= accepted[command] for command in commands), f"{source.name}: {sentence}"
-            checked |= flags
+            named = r"jitagent (record|attach|doctor)([^`]*)"
+            readers = accepted if source.stem in shared else ["record"]
+            rest = re.sub(named, "", sentence)
+            for command, text in [*re.findall(named, sentence), *((reader, rest) for reader in readers)]:
+                flags = flags_in(re.sub(of_other_programs, "", text))
+                assert flags <= accepted[command], f"{source.name}: {sentence}"
+                checked |= flags
     assert checked >= {"--stacks", "--late-attach", "--agent-options", "-F", "-e"}
 
 

@@ -1,14 +1,16 @@
 """`jitagent record -p` and `jitagent attach`: the target comes to no harm, and is left as found."""
 
 import os
+import shutil
 import signal
+import socket
 import sys
 from pathlib import Path
 
 import pytest
 
-from machine import JITAGENT
-from needs import require, require_jdk, require_newer_jdks, require_program
+from machine import AGENT, JITAGENT
+from needs import require, require_jdk, require_newer_jdks, require_program, require_tool
 from record_support import (as_nobody, children_of, copy_product, dumps_of, kept_directory, leftovers, mapped,
                             path_with, public_java, public_workspace, recording, running, samples_matching, spin,
                             wait_for, whole_spinner_stacks)
@@ -128,10 +130,11 @@ def test_attach_starts_and_stops_the_agent(ws, jdk, classes):
 
 
 def test_root_attaches_to_another_users_jdk_8(working_perf, classes):
-    java = require_jdk(8).java
-    # The user may pass through the directories above the JDK, but is no root to the JVM.
-    nobody = [*as_nobody(), "--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"]
-    with public_workspace(classes) as ws, running(ws, "classes", *nobody, java) as jvm:
+    prefix = require_tool("jdk8").resolve()
+    # The JDK may lie where the user cannot reach it.
+    java = ["unshare", "--mount", "sh", "-c", 'mkdir jdk && mount --bind "$0" jdk && exec "$@"', prefix, *as_nobody(),
+            "jdk" / require_jdk(8).java.relative_to(prefix)]
+    with public_workspace(classes) as ws, running(ws, "classes", *java) as jvm:
         ws.run(["bin/jitagent", "attach", jvm.pid])
         assert dumps_of(jvm.pid)
 
@@ -168,6 +171,22 @@ def test_a_jvm_with_attach_disabled_is_not_signalled(perf, jdk, classes, flags):
     (perf.path / "options").write_text("-XX:+DisableAttachMechanism\n")
     with running(perf, classes, jdk.java, *flags) as jvm:
         refused(perf, jvm.pid, "DisableAttachMechanism")
+        with socket.socket(socket.AF_UNIX) as stale:
+            stale.bind(f"/tmp/.java_pid{jvm.pid}")
+        try:
+            refused(perf, jvm.pid, "DisableAttachMechanism")
+        finally:
+            os.unlink(f"/tmp/.java_pid{jvm.pid}")
+
+
+def test_an_agent_is_stopped_after_its_file_has_gone(ws, jdk, classes):
+    (ws.path / "v1").mkdir()
+    shutil.copy(AGENT, ws.path / "v1")
+    (ws.path / "current").symlink_to("v1")
+    with running(ws, classes, jdk.java, f"-agentpath:{ws.path}/current/libjitagent.so") as jvm:
+        shutil.rmtree(ws.path / "v1")
+        ws.run([JITAGENT, "attach", jvm.pid, "stop"])
+        assert dumps_of(jvm.pid) == set()
 
 
 def test_a_jvm_under_xrs_is_attached_to_only_while_it_has_its_socket(perf, jdk, classes):

@@ -57,8 +57,12 @@ class StagedAgent {
   StagedAgent& operator=(const StagedAgent&) = delete;
   ~StagedAgent() {
     unlinkat(directory_.get(), kJvmAgent, 0);
-    unlinkat(tmp_.get(), directory_name_.c_str(), AT_REMOVEDIR);
+    if (!may_yet_be_loaded_) unlinkat(tmp_.get(), directory_name_.c_str(), AT_REMOVEDIR);
   }
+
+  // While a request waits unanswered, its path must stay ours: whoever made it anew would have
+  // their own library loaded. So the empty directory is then left behind.
+  void set_may_yet_be_loaded(bool may) { may_yet_be_loaded_ = may; }
 
   // Returns the copy's path for the target.
   std::string copy_from(const std::string& agent) const {
@@ -84,6 +88,7 @@ class StagedAgent {
   FileDescriptor tmp_;
   FileDescriptor directory_;
   std::string directory_name_;
+  bool may_yet_be_loaded_ = false;
 };
 
 std::string cure_for(const std::string& answer) {
@@ -97,19 +102,31 @@ std::string cure_for(const std::string& answer) {
   return "The JVM's standard error may say more.";
 }
 
+// The loader knows a library by the name that it was given, even after the file has gone, so one
+// copy serves always. While the file is there, any path to it will do.
+std::string name_of_loaded_agent(const Target& target) {
+  for (const MapsEntry& entry : target.mappings()) {
+    if (base_name(entry.path) != kJvmAgent) continue;
+    const std::string given = entry.is_deleted ? agentpath_of(target) : "";
+    return given.empty() ? entry.path : given;
+  }
+  return "";
+}
+
 // Calls the agent with `options`, loading it first if need be. A target that is no JVM, or would
 // not take it well, is not signalled.
 void call_agent(const Target& target, const std::string& options, bool stop_first = false) {
   require_agent_can_start(target);
-  // The loader knows a library by its path even after the file has gone, so one copy serves always.
-  std::string agent = find_file(target.mapped_files(), kJvmAgent);
+  std::string agent = name_of_loaded_agent(target);
   std::optional<StagedAgent> staged;
   if (agent.empty()) {
     agent = require_agent(kJvmAgent);
     if (!can_reach(target, agent)) agent = staged.emplace(target).copy_from(agent);
   }
   if (stop_first) send_load_request(target, agent, "stop");
+  if (staged) staged->set_may_yet_be_loaded(true);
   const std::string refusal = send_load_request(target, agent, options);
+  if (staged) staged->set_may_yet_be_loaded(false);
   if (refusal.empty()) return;
   throw Error("cannot start the agent in " + target.label(), refusal + "\n" + cure_for(refusal));
 }

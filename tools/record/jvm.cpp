@@ -28,12 +28,15 @@ std::map<std::string, std::string> counters_of(const Target& target) {
   return {};
 }
 
-bool has_flag(const Target& target, std::string_view name) {
+std::string options_of(const Target& target) {
   const auto read_file = [&](const std::string& path) {
     return target.read((path.starts_with('/') ? "root" : "cwd/") + path);
   };
-  return is_flag_on(
-      jvm_options_text(split(target.read("cmdline"), kNul), target.environment(), read_file), name);
+  return jvm_options_text(split(target.read("cmdline"), kNul), target.environment(), read_file);
+}
+
+bool has_flag(const Target& target, std::string_view name) {
+  return is_flag_on(options_of(target), name);
 }
 
 // Then attaching needs no signal. Under -Xrs a JVM listens from the start.
@@ -123,6 +126,15 @@ bool is_starting(const Target& target) {
          !has_jvm_thread(target, "Service Thread");
 }
 
+std::string agentpath_of(const Target& target) {
+  constexpr std::string_view kFlag = "-agentpath:";
+  const std::string options = options_of(target);
+  const size_t name = options.find(kJvmAgent);
+  const size_t flag = name == std::string::npos ? name : options.rfind(kFlag, name);
+  if (flag == std::string::npos) return "";
+  return options.substr(flag + kFlag.size(), name - flag - kFlag.size()) + kJvmAgent;
+}
+
 std::string java_command(const Target& target) {
   std::string command = counters_of(target)["sun.rt.javaCommand"];
   if (!command.empty()) return command;
@@ -167,14 +179,15 @@ void require_attachable(const Target& target) {
   if (target.status("State").find_first_of("Tt") == 0) {
     throw Error(label + " is stopped", fmt::format("Let it go on: kill -CONT {}", target.pid()));
   }
-  if (is_listening(target)) return;
 
+  // Such a JVM does not remove the socket of an earlier one with its pid.
   const auto counters = counters_of(target);
   const auto abilities = counters.find("sun.rt.jvmCapabilities");
   if (abilities != counters.end() ? abilities->second.starts_with('0')
                                   : has_flag(target, "DisableAttachMechanism")) {
     throw Error(label + " was started with -XX:+DisableAttachMechanism", restart);
   }
+  if (is_listening(target)) return;
   if (!takes_attach_signal(target)) {
     throw Error(label + " has no attach socket, and no JVM in it awaits the signal to open one",
                 "That happens under -Xrs once /tmp/.java_pid* has been deleted.\n" + restart);

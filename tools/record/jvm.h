@@ -19,6 +19,8 @@ void await_jvm_startup(const Target& target);
 bool is_jvm(const Target& target);
 bool is_starting(const Target& target);
 bool keeps_frame_pointers(const Target& target);
+// The path of our agent as its options give it; empty when they do not.
+std::string agentpath_of(const Target& target);
 // Its main class or jar, and the arguments to that.
 std::string java_command(const Target& target);
 // Whether SIGQUIT reaches the JVM's own handler.

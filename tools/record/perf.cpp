@@ -42,7 +42,8 @@ Strings perf_record_arguments(const Settings& settings, const Sampling& sampling
   // Recent kernels refuse a request for their own frames even on an event that excludes them.
   if (!sampling.kernel_code) arguments.emplace_back("--user-callchains");
   if (unwind) {
-    arguments.emplace_back("--compression-level=1");
+    // perf 6.1's inject overlooks the dumps in a compressed recording.
+    if (!settings.keep) arguments.emplace_back("--compression-level=1");
     arguments.push_back(
         fmt::format("--mmap-pages={}", lockable_pages(kUnwindBufferBytes / getpagesize())));
   }
