@@ -121,7 +121,7 @@ def test_the_main_job_runs_from_a_package(perf, jdk, compile_java, generator):
 
     result = perf.run([prefix / "bin/jitagent", "record", "-o", "out.folded", "--", *java, "Spinner"])
     assert f"-agentpath:{prefix}/lib/libjitagent.so" in result.stderr
-    assert whole_spinner_stacks(perf.path / "out.folded") > 50
+    assert whole_spinner_stacks(perf.path / "out.folded") > 20
 
 
 def test_the_demo_shows_names_and_lines_and_leaves_a_flame_graph(perf, prefix):

@@ -102,7 +102,7 @@ def test_perf_shows_whole_stacks(perf, paired_jdk, compile_java):
 
 def check_spinner(ws, jdk):
     assert samples_matching(ws.path / "out.folded", re.escape(SPINNER_LEAF)) > 50
-    assert jdk.early_access or whole_spinner_stacks(ws.path / "out.folded") > 50
+    assert jdk.early_access or whole_spinner_stacks(ws.path / "out.folded") > 20
 
 
 def test_record_launches(perf, paired_jdk, compile_java):

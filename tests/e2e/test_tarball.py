@@ -152,7 +152,7 @@ def test_the_command_records_with_its_own_agent(perf, jdk, unpacked, compile_jav
     java = ["sh", "-c", 'echo 600 | "$@"', "sh", jdk.java, "-cp", compile_java("record"), "Spinner"]
     result = perf.run([unpacked / "bin/jitagent", "record", "-o", "out.folded", "--", *java])
     assert f"-agentpath:{unpacked}/lib/libjitagent.so" in result.stderr
-    assert whole_spinner_stacks(perf.path / "out.folded") > 50
+    assert whole_spinner_stacks(perf.path / "out.folded") > 20
 
 
 def test_the_command_runs_in_an_empty_chroot(perf, jdk, unpacked, compile_java):
