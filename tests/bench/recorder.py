@@ -43,7 +43,8 @@ class Jvm:
     def progress(self) -> tuple[float, float]:
         assert self.process.stdin and self.process.stdout
         print(file=self.process.stdin, flush=True)
-        rounds, cpu_s = self.process.stdout.readline().split()
+        # async-profiler prints there too.
+        rounds, cpu_s = next(line for line in self.process.stdout if line[0].isdigit()).split()
         return float(rounds), float(cpu_s)
 
     def speed(self) -> float:
