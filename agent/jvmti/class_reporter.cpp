@@ -1,5 +1,6 @@
 #include "agent/jvmti/class_reporter.h"
 
+#include <cerrno>
 #include <string>
 #include <utility>
 #include <vector>
@@ -12,7 +13,7 @@ namespace {
 
 // An agent may redefine thousands of classes at once, and each look reads all that are awaited.
 constexpr uint64_t kLookIntervalNs = 20'000'000;
-// A redefinition that has changed nothing by then has failed.
+// A batch takes effect all at once, after its last hook. If it has not by then, it has failed.
 constexpr uint64_t kLongestRedefinitionNs = 60'000'000'000;
 
 }  // namespace
@@ -112,6 +113,7 @@ class ClassReporter::Writer {
 
 bool ClassReporter::start(JNIEnv* jni, bool with_lines, uint64_t since_ns) {
   with_lines_ = with_lines;
+  running_ = true;
   // -Xcheck:jni counts local references at each JNI call, so none is made while this frame is full.
   const LocalFrame frame(jni, 1);
   JvmtiResult<jclass> classes(vm_.jvmti);
@@ -132,27 +134,40 @@ bool ClassReporter::start(JNIEnv* jni, bool with_lines, uint64_t since_ns) {
 }
 
 void ClassReporter::stop(JNIEnv* jni) {
-  finish_redefinitions(jni, UINT64_MAX);
+  {
+    const std::lock_guard lock(mutex_);
+    running_ = false;
+  }
+  finish_redefinitions(jni, true);
+}
+
+// Reading needs two file descriptors. A class that is missing for want of them may lie where an
+// unloaded one did, and would get that one's names.
+void ClassReporter::note_unread_class() {
+  if (running_ && (errno == EMFILE || errno == ENFILE)) recorder_.count_lost(errno);
 }
 
 void ClassReporter::report_prepared(jclass local) {
   if (!recorder_.has_room()) return;
   // Another thread may be running the class's code already.
   const uint64_t now_ns = agent::monotonic_ns();
-  Writer(*this).write(local, now_ns);
+  errno = 0;
+  if (!Writer(*this).write(local, now_ns)) note_unread_class();
 }
 
 void ClassReporter::expect_redefinition(JNIEnv* jni, jclass local) {
   if (!recorder_.has_room()) return;
   Writer writer(*this);
+  errno = 0;
   const std::optional<hotspot::VmClass> found = writer.find(local);
-  auto* const global = static_cast<jclass>(found ? jni->NewGlobalRef(local) : nullptr);
+  if (!found) return note_unread_class();
+  auto* const global = static_cast<jclass>(jni->NewGlobalRef(local));
   if (global == nullptr) return;
-  Redefinition earlier{};
-  {
-    const std::lock_guard lock(mutex_);
-    earlier = std::exchange(redefinitions_[found->klass],
-                            {global, found->methods, agent::monotonic_ns()});
+  last_hook_ns_ = agent::monotonic_ns();
+  Redefinition earlier{global, found->methods, last_hook_ns_};
+  // After stop() nothing would release the reference, so it is not kept.
+  if (const std::lock_guard lock(mutex_); running_) {
+    std::swap(earlier, redefinitions_[found->klass]);
     awaits_redefinitions_ = true;
   }
   // This is the last chance to see the version that is about to be replaced.
@@ -166,10 +181,10 @@ void ClassReporter::report_redefined(JNIEnv* jni) {
   const uint64_t now_ns = agent::monotonic_ns();
   if (now_ns < next_look_ns_) return;
   next_look_ns_ = now_ns + kLookIntervalNs;
-  finish_redefinitions(jni, now_ns - std::min(now_ns, kLongestRedefinitionNs));
+  finish_redefinitions(jni, now_ns > last_hook_ns_ + kLongestRedefinitionNs);
 }
 
-void ClassReporter::finish_redefinitions(JNIEnv* jni, uint64_t give_up_before_ns) {
+void ClassReporter::finish_redefinitions(JNIEnv* jni, bool give_up) {
   Writer writer(*this);
   std::vector<std::pair<hotspot::VmClass, Redefinition>> finished;
   {
@@ -181,7 +196,7 @@ void ClassReporter::finish_redefinitions(JNIEnv* jni, uint64_t give_up_before_ns
     if (!classes.empty()) writer.reader().refresh(classes);
     for (const hotspot::VmClass& now : classes) {
       const Redefinition& awaited = redefinitions_[now.klass];
-      if (now.methods == awaited.old_methods && awaited.since_ns >= give_up_before_ns) continue;
+      if (now.methods == awaited.old_methods && !give_up) continue;
       finished.emplace_back(now, awaited);
       redefinitions_.erase(now.klass);
     }

@@ -48,13 +48,16 @@ class ClassReporter {
   };
   class Writer;
 
-  void finish_redefinitions(JNIEnv* jni, uint64_t give_up_before_ns);
+  void finish_redefinitions(JNIEnv* jni, bool give_up);
+  void note_unread_class();
 
   const Vm vm_;
   agent::Recorder& recorder_;
   std::atomic<bool> with_lines_ = true;
   std::atomic<bool> awaits_redefinitions_ = false;
   std::atomic<uint64_t> next_look_ns_ = 0;
+  std::atomic<uint64_t> last_hook_ns_ = 0;
+  std::atomic<bool> running_ = false;  // cleared under the lock
   std::mutex mutex_;
   std::unordered_map<uintptr_t, Redefinition> redefinitions_;  // by Klass
 };

@@ -166,12 +166,18 @@ void report_threads(Session& session, JNIEnv* jni) {
 }
 
 bool start_classes(Session& session, JNIEnv* jni, Moment moment) {
+  if (jni == nullptr || !session.classes) return false;
+  // With the hook on, HotSpot reopens the jar of each class that it takes from an archive, and
+  // crashes if a deployment has replaced that jar. There, redefinitions have to go unseen.
+  const std::span<const jvmtiEvent> events =
+      std::span(kClassEvents)
+          .subspan(may_use_application_archive(jni, session.vm.jdk_version) ? 1 : 0);
+  static_assert(kClassEvents[0] == JVMTI_EVENT_CLASS_FILE_LOAD_HOOK);
   // Only an agent that could retransform classes is told when others do.
   jvmtiCapabilities capabilities{};
   capabilities.can_retransform_classes = 1;
-  if (jni == nullptr || !session.classes ||
-      session.jvmti->AddCapabilities(&capabilities) != JVMTI_ERROR_NONE ||
-      set_events(session, JVMTI_ENABLE, kClassEvents) != JVMTI_ERROR_NONE) {
+  if (session.jvmti->AddCapabilities(&capabilities) != JVMTI_ERROR_NONE ||
+      set_events(session, JVMTI_ENABLE, events) != JVMTI_ERROR_NONE) {
     return false;
   }
   // During start-up no class is unloaded, so there the methods are as old as the dump.
@@ -196,6 +202,7 @@ void catch_up(Session& session, JNIEnv* jni, Moment moment) {
     if (!session.with_interpreted || (frames_are_known && start_classes(session, jni, moment)))
       return;
     set_events(session, JVMTI_DISABLE, kClassEvents);
+    if (jni != nullptr && session.classes) session.classes->stop(jni);
     agent::say(
         "cannot read this JVM's classes, so interpreted methods get no names; "
         "interpreted=off silences this");

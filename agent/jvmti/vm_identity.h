@@ -17,4 +17,7 @@ struct VmIdentity {
 
 VmIdentity identify_vm(jvmtiEnv* jvmti);
 
+// Whether a HotSpot JVM may be taking the application's classes from an archive or an AOT cache.
+bool may_use_application_archive(JNIEnv* jni, int jdk_version);
+
 }  // namespace jitagent::jvmti

@@ -151,6 +151,21 @@ def test_attaching_stopping_and_exiting_while_classes_unload(ws, any_jdk, facts)
         shutil.rmtree(ws.dumps()[0].parent)
 
 
+def test_an_archived_class_loads_after_its_jar_has_gone(ws, jdk, facts):
+    with zipfile.ZipFile(ws.path / "app.jar", "w") as jar:
+        for name in ["LateLoader.class", "Versioned.class"]:
+            jar.write(facts / name, name)
+    program = ["-Xint", "-cp", "app.jar", "LateLoader"]
+    ws.run([jdk.java, "-XX:ArchiveClassesAtExit=app.jsa", *program])
+    with ws.start([jdk.java, "-Xshare:on", "-XX:SharedArchiveFile=app.jsa", "-Xcheck:jni", *program]) as jvm:
+        assert jvm.stdout.readline() == "ready\n"
+        ws.run([require_program("jattach"), jvm.pid, "load", machine.AGENT, "true", "unwind=on"])
+        (ws.path / "app.jar").unlink()
+        output, errors = jvm.communicate("", timeout=120)
+    assert (jvm.returncode, output) == (0, "ran 1\n"), errors
+    assert any("Versioned.spin" in method.name for method in only_dump(ws).methods)
+
+
 @pytest.fixture(scope="module")
 def versions(tmp_path_factory, facts):
     """Versioned.class with its lines moved down by 100, 200 and so on."""

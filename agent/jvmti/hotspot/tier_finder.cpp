@@ -1,6 +1,7 @@
 #include "agent/jvmti/hotspot/tier_finder.h"
 
 #include <algorithm>
+#include <cerrno>
 
 namespace jitagent::jvmti::hotspot {
 namespace {
@@ -23,6 +24,7 @@ constexpr const char* kTierNames[][2] = {{"C1 level 1", "C1 level 1 OSR"},
 void TierFinder::describe(op_function& function) {
   if (failures_in_a_row_ >= kMostFailures) return;
   VmMemory memory;
+  errno = 0;
   // The header lies as a rule in the code's first block, or in the last block of the body before.
   // Both are readable, since HotSpot never gives back memory that has held code.
   const auto code = static_cast<uintptr_t>(function.vma);
@@ -44,6 +46,7 @@ void TierFinder::describe(op_function& function) {
     if (!memory.read(block, copy.data(), copy.size())) break;
     found = search(copy.data(), copy.size(), block, memory, function);
   }
+  if (!found && (errno == EMFILE || errno == ENFILE)) return;  // no pipe, which may pass
   failures_in_a_row_.store(found ? 0 : failures_in_a_row_ + 1, std::memory_order_relaxed);
 }
 
