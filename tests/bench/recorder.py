@@ -103,6 +103,8 @@ def run(args: argparse.Namespace) -> None:
                 ways["The peer"] = partial(jvm.recorded, [args.peer.resolve(), *record])
             if args.async_profiler:
                 ways["async-profiler"] = partial(jvm.with_async_profiler, args.async_profiler, args.frequency)
+            while jvm.progress()[0] == 0:
+                time.sleep(0.1)
             time.sleep(args.warm_up)
             runs = [{name: way() for name, way in ways.items()} for _ in range(args.runs)]
 
