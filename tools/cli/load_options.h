@@ -12,7 +12,7 @@ void add_input_files(CLI::App& app, std::vector<std::string>& paths);
 std::vector<std::string> with_default(const std::vector<std::string>& paths);
 
 // Where to look for other files, and which samples and frames to keep.
-void add_load_options(CLI::App& app, inputs::Options& options);
+void add_load_options(CLI::App& app, inputs::Options& all);
 
 // Throws a UsageError when the output is one of the inputs.
 void refuse_to_overwrite_input(const std::vector<std::string>& paths, const std::string& output);

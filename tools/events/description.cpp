@@ -6,7 +6,7 @@ std::string name_without_pmu(std::string_view event_name) {
   const size_t first = event_name.find('/');
   const size_t last = event_name.rfind('/');
   if (first == last) return "";
-  const std::string terms(event_name.substr(first + 1, last - first - 1));
+  std::string terms(event_name.substr(first + 1, last - first - 1));
   const std::string_view modifiers = event_name.substr(last + 1);
   if (modifiers.empty()) return terms;
   return terms + (modifiers.starts_with(':') ? "" : ":") + std::string(modifiers);

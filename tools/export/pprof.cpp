@@ -47,6 +47,7 @@ struct MappingKey {
   std::string_view path;
   std::string_view build_id;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 objects to the code that it generates
   auto operator<=>(const MappingKey&) const = default;
 };
 
@@ -64,6 +65,7 @@ struct CallSite {
   uint32_t line;
   bool is_inlined;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 objects to the code that it generates
   auto operator<=>(const CallSite&) const = default;
 };
 

@@ -82,7 +82,8 @@ DumpFinder::DumpFinder(FilePlaces places, const process::ProcessModel& model,
     for (const std::string& name : list_directory(directory)) {
       // perf inject's files start alike.
       const std::optional<int32_t> pid = pid_in_name(name, "jitted-", "");
-      if (pid && !name.ends_with(".so")) private_directories_.emplace(*pid, directory + "/" + name);
+      if (pid && !name.ends_with(".so"))
+        private_directories_.emplace(*pid, join({directory, name}, "/"));
     }
   }
 }

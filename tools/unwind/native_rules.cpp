@@ -82,15 +82,11 @@ FramePointerSpan native_frame_pointer(Dwfl_Module* module, uint64_t elf_addr,
   dwarf_frame_info(frame.get(), nullptr, &span.end, nullptr);
   Rules rules;
   rules.cfa = to_expression(operations, count);
-  if (counts_from_frame_pointer(rules, machine)) {
-    span.state = FramePointer::kSet;
-  } else if (machine.elf_mach == EM_X86_64) {
-    // Its compilers count from the frame pointer as soon as it is set. Others only save it first.
-    span.state = FramePointer::kNotSet;
-  } else if (const auto saved = read_column(frame.get(), machine.fp);
-             saved && saved->value.empty()) {
-    span.state = FramePointer::kNotSet;
-  }
+  if (counts_from_frame_pointer(rules, machine)) return {span.begin, span.end, FramePointer::kSet};
+  // x86-64 compilers count from the frame pointer as soon as it is set. Others only save it first.
+  const auto saved =
+      machine.elf_mach == EM_X86_64 ? Column() : read_column(frame.get(), machine.fp);
+  if (saved && saved->value.empty()) span.state = FramePointer::kNotSet;
   return span;
 }
 

@@ -17,6 +17,7 @@ struct CapturedJdk {
   Architecture architecture;
   int version;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 objects to the code that it generates
   auto operator<=>(const CapturedJdk&) const = default;
 };
 
