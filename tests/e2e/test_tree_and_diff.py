@@ -101,6 +101,12 @@ def test_verdicts(ws, after, flags, status, verdicts):
     assert result == (status, dict(zip("abc", verdicts)))
 
 
+def test_a_small_change_is_tolerated_however_sure_it_is(ws):
+    before, after = {"a": 2000, "b": 198_000}, {"a": 3800, "b": 198_000}
+    assert diff(ws, before, after)[1]["a"] == "noise"
+    assert diff(ws, before, after, "--tolerance", "0.5%")[1]["a"] == "slower"
+
+
 @pytest.mark.parametrize("measure, second_size", [("share", 20_000), ("share", 2_000), ("time", 20_000)])
 def test_noise_alone_is_seldom_flagged_among_many_functions(ws, measure, second_size):
     draw = random.Random(1).choices
@@ -109,7 +115,7 @@ def test_noise_alone_is_seldom_flagged_among_many_functions(ws, measure, second_
     flagged = 0
     for _ in range(20):
         before, after = (collections.Counter(draw(functions, weights, k=size)) for size in (20_000, second_size))
-        flagged += set(diff(ws, before, after, "--by", measure)[1].values()) != {"noise"}
+        flagged += set(diff(ws, before, after, "--by", measure, "--tolerance", "0")[1].values()) != {"noise"}
     assert flagged <= 1
 
 

@@ -30,6 +30,11 @@ class DiffCommand : public Command {
                    "machine (default: both)")
         ->type_name("MEASURE")
         ->check(one_of({"both", "share", "time"}));
+    app.add_option("--tolerance", tolerance_,
+                   "Allow each cost to vary between runs by this share of the whole, besides "
+                   "sampling noise (default: 1%)")
+        ->type_name("PERCENT")
+        ->transform(as_percent());
     app.add_option("--fail-above", fail_above_,
                    "Exit with 3 if a function, or the whole, grew beyond noise by more than this "
                    "share of the first profile")
@@ -64,7 +69,7 @@ class DiffCommand : public Command {
     if (wants_page) exporter::prepare_load(exporter::Format::kHtml, input_.load);
     const LoadedProfile before(before_paths, input_, "before: ");
     const LoadedProfile after(after_paths, input_, "after: ");
-    const report::Comparison comparison(*before, *after, measure());
+    const report::Comparison comparison(*before, *after, measure(), tolerance_);
     if (wants_page) exporter::write_difference(*before, *after, output_);
     if (json_) {
       report::write_comparison_json(comparison, limit_.value_or(0), out);
@@ -112,6 +117,7 @@ class DiffCommand : public Command {
   Strings paths_;
   inputs::Options input_;
   std::string by_ = "both";
+  double tolerance_ = 1;
   std::optional<double> fail_above_;
   std::optional<size_t> limit_;
   bool json_ = false;

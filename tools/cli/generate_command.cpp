@@ -50,7 +50,7 @@ void write_man_section(const CLI::App& app, Sink& out) {
   }
   for (const CLI::Option* option : app.get_options()) {
     if (option == app.get_help_ptr()) continue;
-    out.print(".TP\n.B {}\n{}\n", roff(trimmed(label_of(*option))), roff(help_of(*option)));
+    out.print(".TP\n.B {}\n{}\n", roff(trimmed(synopsis_of(*option))), roff(help_of(*option)));
   }
   out.write(".PP\nExamples:\n");
   for (const auto& [command_line, purpose] : examples_of(app)) {

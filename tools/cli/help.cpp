@@ -49,7 +49,7 @@ class HelpFormatter : public CLI::Formatter {
   }
 
   std::string make_option(const CLI::Option* option, bool /*is_positional*/) const override {
-    std::string line = "  " + label_of(*option);
+    std::string line = "  " + synopsis_of(*option);
     line += line.size() + 2 > kHelpColumn ? "\n" + std::string(kHelpColumn, ' ')
                                           : std::string(kHelpColumn - line.size(), ' ');
     return line + wrapped(help_of(*option), kHelpColumn);
@@ -77,7 +77,7 @@ std::vector<std::string> choices_of(const CLI::Option& option) {
   return CLI::detail::split(type.substr(colon + 1), ',');
 }
 
-std::string label_of(const CLI::Option& option) {
+std::string synopsis_of(const CLI::Option& option) {
   if (!option.nonpositional()) return option.get_name();
   std::string label = option.get_snames().empty() ? "    " : "-" + option.get_snames()[0] + ", ";
   label += option.get_name();

@@ -21,7 +21,7 @@ std::string usage_of(const CLI::App& app);
 std::vector<std::pair<std::string, std::string>> examples_of(const CLI::App& app);
 
 // "-o, --output FILE"
-std::string label_of(const CLI::Option& option);
+std::string synopsis_of(const CLI::Option& option);
 // The words that one_of() accepts.
 std::vector<std::string> choices_of(const CLI::Option& option);
 // The description, with those words.

@@ -51,14 +51,17 @@ double misfit(double first, double second, double fraction) {
 
 class NoiseTest {
  public:
-  NoiseTest(const Comparison& comparison, size_t test_count)
+  NoiseTest(const Comparison& comparison, size_t test_count, double tolerance)
       : before_(comparison.before),
         after_(comparison.after),
-        level_(kFalseAlarmRate / static_cast<double>(test_count)) {}
+        level_(kFalseAlarmRate / static_cast<double>(test_count)),
+        tolerance_(tolerance) {}
 
   // Each gives +1, -1, or 0 for a change that noise explains.
   int share_direction(const Change& change) const {
-    const auto [first, second] = counts_of(change);
+    const double first = change.before_percent / 100 * before_.count;
+    const double second =
+        less_tolerance(change.before_percent, change.after_percent) / 100 * after_.count;
     const double fraction = before_.count / (before_.count + after_.count);
     const double statistic = misfit(first, second, fraction) +
                              misfit(before_.count - first, after_.count - second, fraction);
@@ -66,7 +69,10 @@ class NoiseTest {
   }
 
   int time_direction(const Change& change) const {
-    const auto [first, second] = counts_of(change);
+    const double scale = after_.period / before_.period;
+    const double first = change.before_percent / 100 * before_.count;
+    const double second = less_tolerance(change.before_percent, change.after_percent * scale) /
+                          scale / 100 * after_.count;
     const double first_rate = before_.count / before_.period;
     const double second_rate = after_.count / after_.period;
     return direction(misfit(first, second, first_rate / (first_rate + second_rate)),
@@ -74,8 +80,9 @@ class NoiseTest {
   }
 
  private:
-  std::pair<double, double> counts_of(const Change& change) const {
-    return {change.before_percent / 100 * before_.count, change.after_percent / 100 * after_.count};
+  // No two runs are alike, however many samples they have: compilers and start-up vary.
+  double less_tolerance(double before, double after) const {
+    return after - std::clamp(after - before, -tolerance_, tolerance_);
   }
 
   int direction(double statistic, bool rose) const {
@@ -86,6 +93,7 @@ class NoiseTest {
   Draws before_;
   Draws after_;
   double level_;
+  double tolerance_;
 };
 
 bool is_testable(const Change& change) {
@@ -138,7 +146,8 @@ std::string_view name_of(Verdict verdict) {
   return kNames[static_cast<size_t>(verdict)];
 }
 
-Comparison::Comparison(const profile::Profile& first, const profile::Profile& second, Measure asked)
+Comparison::Comparison(const profile::Profile& first, const profile::Profile& second, Measure asked,
+                       double tolerance)
     : before(first), after(second), methods(match_by_name(Methods(first), Methods(second))) {
   const profile::Event& old_event = only_event(before);
   const profile::Event& new_event = only_event(after);
@@ -152,13 +161,14 @@ Comparison::Comparison(const profile::Profile& first, const profile::Profile& se
   whole.before.add(old_event.sample_count, old_event.total_period, Execution::kOther);
   whole.after.add(new_event.sample_count, new_event.total_period, Execution::kOther);
   measure_change(whole, *this);
-  if (measure != Measure::kShare) whole.verdict = verdict_of(whole, Measure::kTime, {*this, 1});
+  if (measure != Measure::kShare)
+    whole.verdict = verdict_of(whole, Measure::kTime, {*this, 1, tolerance});
 
   size_t test_count = 1;
   for (const ComparedMethod& method : methods) {
     test_count += (is_testable(method.self) ? 1 : 0) + (is_testable(method.total) ? 1 : 0);
   }
-  const NoiseTest test(*this, test_count);
+  const NoiseTest test(*this, test_count, tolerance);
   for (ComparedMethod& method : methods) {
     for (Change* change : {&method.self, &method.total}) {
       measure_change(*change, *this);

@@ -41,7 +41,9 @@ struct ComparedMethod {
 // Each profile has samples of one event.
 struct Comparison {
   // Throws an Error if times are asked for and the events do not measure the same.
-  Comparison(const profile::Profile& before, const profile::Profile& after, Measure asked);
+  // A change must pass `tolerance`, in percent of the whole, by more than sampling noise explains.
+  Comparison(const profile::Profile& first, const profile::Profile& second, Measure asked,
+             double tolerance);
 
   // The real changes first, each part with the largest first.
   std::vector<const ComparedMethod*> ranked(Change ComparedMethod::*cost) const;

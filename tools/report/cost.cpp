@@ -67,7 +67,7 @@ std::string describe_event(const profile::Event& event) {
 }
 
 CostCounter::CostCounter(const profile::Profile& profile, std::span<const uint32_t> group_of_frame)
-    : profile_(profile), links_(profile.stacks.size() + profile.samples.size()) {
+    : profile_(profile) {
   frames_.reserve(profile.frames.size());
   for (const profile::Frame& frame : profile.frames) {
     const uint32_t group = group_of_frame[frames_.size()];
@@ -76,71 +76,66 @@ CostCounter::CostCounter(const profile::Profile& profile, std::span<const uint32
   }
 }
 
-// Links the part of the tree that leads to these samples, and returns its first root.
-uint32_t CostCounter::link(std::span<const uint32_t> samples) {
-  uint32_t first_root = kEnd;
-  for (const uint32_t sample : samples) {
-    uint32_t child = static_cast<uint32_t>(profile_.stacks.size()) + sample;
-    for (profile::StackId parent = profile_.samples[sample].stack;;) {
-      const bool is_root = parent == profile::StackId::kNone;
-      uint32_t& first = is_root ? first_root : links_[index_of(parent)].first_child;
-      const uint32_t sibling = links_[child].next_sibling = std::exchange(first, child);
-      if (is_root || sibling != kEnd) break;
-      child = index_of(parent);
-      parent = profile_.stacks[parent].caller;
-    }
+void CostCounter::enter(profile::StackId stack) {
+  const FrameFacts frame = frames_[index_of(profile_.stacks[stack].frame)];
+  GroupState& state = groups_[frame.group];
+  if (state.result == kNoResult) {
+    state.result = static_cast<uint32_t>(costs_.size());
+    costs_.emplace_back().group = frame.group;
   }
-  return first_root;
+  path_.push_back({stack, frame, state, sample_sum_, period_sum_});
+  state = {state.result, true, frame.execution};
 }
 
-// A depth-first walk with a running sum: what the sum gains below a node is that node's total.
-std::vector<GroupCost> CostCounter::count(std::span<const uint32_t> samples) {
-  struct Visit {
-    uint32_t next_sibling;
-    FrameFacts frame;
-    GroupState state_before;
-    uint64_t samples_before;
-    uint64_t period_before;
-  };
-  const auto node_count = static_cast<uint32_t>(profile_.stacks.size());
-  std::vector<GroupCost> costs;
-  std::vector<Visit> path;
-  uint64_t sample_sum = 0;
-  uint64_t period_sum = 0;
-  for (uint32_t next = link(samples); next != kEnd || !path.empty();) {
-    if (next < node_count) {
-      const FrameFacts frame = frames_[index_of(profile_.stacks[profile::StackId{next}].frame)];
-      GroupState& state = groups_[frame.group];
-      if (state.result == kEnd) {
-        state.result = static_cast<uint32_t>(costs.size());
-        costs.emplace_back().group = frame.group;
-      }
-      path.push_back({links_[next].next_sibling, frame, state, sample_sum, period_sum});
-      state = {state.result, true, frame.execution};
-      next = std::exchange(links_[next].first_child, kEnd);
-    } else if (next != kEnd) {
-      const uint64_t period = profile_.samples[next - node_count].period;
-      costs[path.back().state_before.result].self.add(1, period, path.back().frame.execution);
-      ++sample_sum;
-      period_sum += period;
-      next = links_[next].next_sibling;
+// What the running sums gained while the frame was on the stack is its total.
+void CostCounter::leave() {
+  const Visit& visit = path_.back();
+  Cost& total = costs_[visit.state_before.result].total;
+  const uint64_t samples = sample_sum_ - visit.samples_before;
+  const uint64_t period = period_sum_ - visit.period_before;
+  total.add(samples, period, visit.frame.execution);
+  // An outer frame of the same group will add these samples again. Unsigned sums wrap back.
+  if (visit.state_before.is_on_path) total.add(-samples, -period, visit.state_before.innermost);
+  groups_[visit.frame.group] = visit.state_before;
+  path_.pop_back();
+}
+
+// A caller's id is lower than its callees', so the higher of two ids is no ancestor of the other.
+void CostCounter::move_to(profile::StackId stack) {
+  while (stack != profile::StackId::kNone && (path_.empty() || stack != path_.back().stack)) {
+    if (path_.empty() || stack > path_.back().stack) {
+      to_enter_.push_back(stack);
+      stack = profile_.stacks[stack].caller;
     } else {
-      const Visit& visit = path.back();
-      Cost& total = costs[visit.state_before.result].total;
-      const uint64_t samples_below = sample_sum - visit.samples_before;
-      const uint64_t period_below = period_sum - visit.period_before;
-      total.add(samples_below, period_below, visit.frame.execution);
-      // An outer frame of the same group will add these samples again. Unsigned sums wrap back.
-      if (visit.state_before.is_on_path) {
-        total.add(-samples_below, -period_below, visit.state_before.innermost);
-      }
-      groups_[visit.frame.group] = visit.state_before;
-      next = visit.next_sibling;
-      path.pop_back();
+      leave();
     }
   }
-  for (const GroupCost& cost : costs) groups_[cost.group].result = kEnd;
-  return costs;
+  while (stack == profile::StackId::kNone && !path_.empty()) leave();
+  for (; !to_enter_.empty(); to_enter_.pop_back()) enter(to_enter_.back());
+}
+
+std::vector<GroupCost> CostCounter::count(std::span<const uint32_t> samples) {
+  struct Leaf {
+    profile::StackId stack;
+    uint64_t period;
+  };
+  std::vector<std::vector<Leaf>> by_thread(profile_.threads.size());
+  for (const uint32_t index : samples) {
+    const profile::Sample& sample = profile_.samples[index];
+    by_thread[index_of(sample.thread)].push_back({sample.stack, sample.period});
+  }
+  for (const std::vector<Leaf>& leaves : by_thread) {
+    for (const Leaf& leaf : leaves) {
+      move_to(leaf.stack);
+      const Visit& top = path_.back();
+      costs_[top.state_before.result].self.add(1, leaf.period, top.frame.execution);
+      ++sample_sum_;
+      period_sum_ += leaf.period;
+    }
+  }
+  move_to(profile::StackId::kNone);
+  for (const GroupCost& cost : costs_) groups_[cost.group].result = kNoResult;
+  return std::exchange(costs_, {});
 }
 
 }  // namespace jitagent::report

@@ -53,7 +53,7 @@ struct GroupCost {
   Cost total;  // with all that it called. Recursion counts once, by its innermost frame's execution
 };
 
-// Takes time in proportion to the samples and their distinct stack nodes, whatever their depth.
+// A thread's sample shares most of its stack with the one before, and only the rest is visited.
 class CostCounter {
  public:
   // Groups are numbered from 0.
@@ -63,29 +63,39 @@ class CostCounter {
   std::vector<GroupCost> count(std::span<const uint32_t> samples);
 
  private:
-  static constexpr uint32_t kEnd = UINT32_MAX;
+  static constexpr uint32_t kNoResult = UINT32_MAX;
 
-  // The samples hang in the tree of stacks as leaves, numbered after its nodes.
-  struct Links {
-    uint32_t first_child = kEnd;
-    uint32_t next_sibling = kEnd;
-  };
   struct FrameFacts {
     uint32_t group;
     Execution execution;
   };
   struct GroupState {
-    uint32_t result = kEnd;
+    uint32_t result = kNoResult;
     bool is_on_path = false;
     Execution innermost = Execution::kOther;
   };
 
-  uint32_t link(std::span<const uint32_t> samples);
+  // A frame on the current stack, and the running sums from when it came.
+  struct Visit {
+    profile::StackId stack;
+    FrameFacts frame;
+    GroupState state_before;
+    uint64_t samples_before;
+    uint64_t period_before;
+  };
+
+  void move_to(profile::StackId stack);
+  void enter(profile::StackId stack);
+  void leave();
 
   const profile::Profile& profile_;
   std::vector<FrameFacts> frames_;
   std::vector<GroupState> groups_;
-  std::vector<Links> links_;
+  std::vector<GroupCost> costs_;
+  std::vector<Visit> path_;
+  std::vector<profile::StackId> to_enter_;
+  uint64_t sample_sum_ = 0;
+  uint64_t period_sum_ = 0;
 };
 
 }  // namespace jitagent::report

@@ -76,7 +76,7 @@ std::string explanation_of(const Comparison& comparison, size_t limit) {
   }
   std::string text;
   if (shown.contains(Verdict::kNoise)) {
-    text += "noise: sampling alone can explain the change; longer recordings tell more.\n";
+    text += "noise: within --tolerance and what sampling can explain.\n";
   }
   if (shown.contains(Verdict::kShareOnly)) {
     text += "share only: the share moved, but the time is within noise.\n";

@@ -35,6 +35,7 @@ class OneBody : public profile::CodeReader {
   OneBody(const char* architecture, CodeBytes code, const std::map<uint64_t, int>& samples)
       : code_(std::move(code)) {
     profile_.architecture = architecture;
+    profile_.threads.add({});
     const auto event = profile_.events.add({"cycles"});
     const auto image = profile_.images.add({profile::ImageKind::kJit, "1.jo", "", ""});
     const auto function = profile_.functions.add({"f", image});
