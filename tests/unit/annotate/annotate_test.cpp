@@ -73,7 +73,7 @@ TEST_CASE("AVX-512 is decoded, with its masks") {
                             0x62, 0xf1, 0x7f, 0xc9, 0x6f, 0x07,        //
                             0x62, 0xf2, 0x75, 0x48, 0x50, 0xc2}) ==
         Strings{"vpternlogd zmm0, zmm1, zmm2, 0x16", "kmovq k1, rax",
-                "vmovdqu8 zmm0 {k1} {z}, [rdi]", "vpdpbusd zmm0, zmm1, zmm2"});
+                "vmovdqu8 zmm0 {k1} {z}, zmmword ptr [rdi]", "vpdpbusd zmm0, zmm1, zmm2"});
 }
 #endif
 
