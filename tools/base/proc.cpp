@@ -68,4 +68,9 @@ std::vector<std::string> held_files(int32_t pid, std::string_view path) {
   return links;
 }
 
+bool maps_deleted_file(int32_t pid, std::string_view path) {
+  const std::string maps = read_text_file(fmt::format("/proc/{}/maps", pid)).value_or("");
+  return maps.find(fmt::format(" {} (deleted)\n", path)) != std::string::npos;
+}
+
 }  // namespace jitagent

@@ -39,4 +39,7 @@ std::vector<MapsEntry> parse_maps(std::string_view text);
 // even after it was deleted or replaced. Only root may follow those of a mapping.
 std::vector<std::string> held_files(int32_t pid, std::string_view path);
 
+// Whether the process maps a file of this path that has since been deleted or replaced.
+bool maps_deleted_file(int32_t pid, std::string_view path);
+
 }  // namespace jitagent

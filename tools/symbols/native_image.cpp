@@ -88,7 +88,10 @@ std::unique_ptr<ElfFile> NativeImage::find_file() {
     if (!file) file = open_if_same(open_regular_file(path), trusted);
   };
   if (!options_.symfs.empty()) {
-    try_path(options_.symfs + (vdso ? "/" : "") + identity_.path, /*trusted=*/true);
+    // The user vouches for a copy. In a live process's root the file may have been replaced.
+    const bool trusted = !options_.symfs.starts_with("/proc/") ||
+                         !maps_deleted_file(identity_.pid, identity_.path);
+    try_path(options_.symfs + (vdso ? "/" : "") + identity_.path, trusted);
   }
   if (!vdso) {
     try_path(identity_.path);
