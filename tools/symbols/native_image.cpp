@@ -89,8 +89,8 @@ std::unique_ptr<ElfFile> NativeImage::find_file() {
   };
   if (!options_.symfs.empty()) {
     // The user vouches for a copy. In a live process's root the file may have been replaced.
-    const bool trusted = !options_.symfs.starts_with("/proc/") ||
-                         !maps_deleted_file(identity_.pid, identity_.path);
+    const bool trusted =
+        !options_.symfs.starts_with("/proc/") || !maps_deleted_file(identity_.pid, identity_.path);
     try_path(options_.symfs + (vdso ? "/" : "") + identity_.path, trusted);
   }
   if (!vdso) {
