@@ -28,6 +28,7 @@ build  <protozero/version.hpp>   libprotozero-dev
 build  <tsl/robin_map.h>         robin-map-dev
 test   <catch2>                  catch2
 test   /usr/lib*/python3*/*-packages/pytest  python3-pytest
+test   /usr/lib*/python3*/*-packages/xdist  python3-pytest-xdist
 test   /usr/lib/jvm/*/*/src.zip  openjdk-17-source
 test   /usr/lib*/python3*/*-packages/markdown_it  python3-markdown-it
 test   git                       git

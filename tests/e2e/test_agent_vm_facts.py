@@ -80,6 +80,11 @@ def check_vm_facts(ws, jdk, facts, output):
     return dump, summary
 
 
+def without_class_suffix(method):
+    """JDK 11 gives a hidden class one suffix in its log and another through JVMTI."""
+    return re.sub(r"\.(0x[0-9a-f]+|\d+)\.", ".", method)
+
+
 def test_from_start_up(ws, any_jdk, facts):
     log = ["-XX:+UnlockDiagnosticVMOptions", "-XX:-DisplayVMOutput", "-XX:+LogVMOutput", "-XX:LogFile=vm.log"]
     output = run_until_ready(ws, any_jdk, [agent_flag("unwind=on"), "-Xcheck:jni", "-Xbatch", "-XX:+PrintCompilation",
@@ -94,9 +99,9 @@ def test_from_start_up(ws, any_jdk, facts):
         tier = "native wrapper" if "n" in flags else "C2" if level == "4" else f"C1 level {level}"
         if "made " not in rest:
             method = re.sub(r"\(.*", "", name).replace("::", ".").replace("/", ".")
-            printed[method, tier + " OSR" * ("%" in flags)] += -1 if "COMPILE SKIPPED" in rest else 1
+            printed[without_class_suffix(method), tier + " OSR" * ("%" in flags)] += -1 if "COMPILE SKIPPED" in rest else 1
     bodies = [load for load in dump.loads if load.name.endswith(")") and re.match(r"\S+ \S+\.\S+\(", load.name)]
-    written = Counter((re.search(r" (\S+)\(", load.name)[1], load.tier) for load in bodies)
+    written = Counter((without_class_suffix(re.search(r" (\S+)\(", load.name)[1]), load.tier) for load in bodies)
     # The JVM makes some of the method handles' intrinsics without printing them.
     assert all("MethodHandle." in name and tier == "native wrapper" for name, tier in written - printed)
     own = {key: count for key, count in printed.items() if key[0].startswith("Facts.") and count}

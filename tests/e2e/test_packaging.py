@@ -12,10 +12,11 @@ from needs import require_program
 from record_support import SPINNER_LEAF, samples_matching, whole_spinner_stacks
 from workspace import Workspace
 
-INSTALLED = ["bin/jitagent", "lib/libjitagent.so", "lib/libjitagent_clr.so", "lib/libopagent.so", "lib/libopagent.so.1",
-             "lib/libopagent.a", "include/libopagent.h", "include/opagent.h", "lib/pkgconfig/opagent.pc",
-             "lib/cmake/jitagent/jitagentConfig.cmake", "share/doc/jitagent/docs/building.md",
-             "share/man/man1/jitagent.1", "share/bash-completion/completions/jitagent"]
+BEYOND_LIBOPAGENT = ["bin/jitagent", "lib/libjitagent.so", "lib/libjitagent_clr.so", "share/man/man1/jitagent.1",
+                     "share/bash-completion/completions/jitagent"]
+INSTALLED = [*BEYOND_LIBOPAGENT, "lib/libopagent.so", "lib/libopagent.so.1", "lib/libopagent.a", "include/libopagent.h",
+             "include/opagent.h", "lib/pkgconfig/opagent.pc", "lib/cmake/jitagent/jitagentConfig.cmake",
+             "share/doc/jitagent/docs/building.md"]
 # No optimisation, to build quickly.
 CONFIGURE = ["cmake", "-G", "Ninja", "-DCMAKE_BUILD_TYPE=None", "-B", "out"]
 
@@ -96,7 +97,7 @@ def test_libopagent_alone_needs_no_jdk_and_no_library(ws):
     assert "libopagent.h" in headers
     assert not re.search(r"/fmt/|/jni\.h|/CLI/|/elfutils/|/rapidjson/|/zlib\.h|/zstd\.h", headers)
     assert "JDK_INCLUDE" not in (ws.path / "out/CMakeCache.txt").read_text()
-    assert [name for name in INSTALLED if not (ws.path / "alone" / name).exists()] == INSTALLED[:3]
+    assert [name for name in INSTALLED if not (ws.path / "alone" / name).exists()] == BEYOND_LIBOPAGENT
 
 
 @pytest.mark.parametrize("generator", ["TGZ", "DEB"])

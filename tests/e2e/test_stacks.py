@@ -11,7 +11,7 @@ import pytest
 
 import machine
 from agent_support import TOTAL, line_of, lines_in, named_share
-from chain import check_chain, check_tiers, describe, has_wrong_line, named_share_of_interpreted
+from chain import check_chain, check_tiers, describe, has_wrong_line, is_interpreted, named_share_of_interpreted
 from exported import exported_samples
 from jitdump import read_dump
 from needs import require, require_jdk, require_program
@@ -43,7 +43,6 @@ def record_chain(perf, jdk, chain, *flags, attach=False, options="unwind=on"):
         if attach:
             perf.run([require_program("jattach"), java.pid, "load", machine.AGENT, "true", options])
         with recording_of(perf, java.pid, frequency=2000):
-            # Enough seconds that chance does not lift the 0.5% of short stacks on JDK 8 above 1%.
             print(1.5, file=java.stdin, flush=True)
             read_until(java, "done")
     perf.inject()
@@ -52,9 +51,19 @@ def record_chain(perf, jdk, chain, *flags, attach=False, options="unwind=on"):
     return samples
 
 
-def check_both_unwinders(perf, samples_of_perf):
-    check_chain(samples_of_perf)
-    samples = exported_samples(perf, "--no-inline", "--thread", "main")
+def in_reported_code(jdk, samples):
+    """JDK 8 and 11 report a method without the stubs through which it calls the interpreter. Chain spends
+    0.5 to 0.9% of its time there, and such a sample is one unnamed frame."""
+    if jdk.version > 11:
+        return samples
+    kept = [sample for sample in samples if [frame.symbol for frame in sample.stack] != ["[unknown]"]]
+    assert len(kept) >= 0.98 * len(samples)
+    return kept
+
+
+def check_both_unwinders(perf, jdk, samples_of_perf):
+    check_chain(in_reported_code(jdk, samples_of_perf))
+    samples = in_reported_code(jdk, exported_samples(perf, "--no-inline", "--thread", "main"))
     check_chain(samples)
     assert describe(filter(has_wrong_line, samples)) == ""
     print(f"{named_share_of_interpreted(samples):.2%} of the interpreted frames are named")
@@ -63,15 +72,16 @@ def check_both_unwinders(perf, samples_of_perf):
 
 @pytest.mark.parametrize("flag", ["-XX:-PreserveFramePointer", "-XX:+PreserveFramePointer"])
 def test_every_frame_of_a_known_chain_is_right(perf, each_jdk, chain, flag):
-    check_both_unwinders(perf, record_chain(perf, each_jdk, chain, flag))
+    check_both_unwinders(perf, each_jdk, record_chain(perf, each_jdk, chain, flag))
 
 
 def test_stacks_are_whole_after_attaching(perf, each_jdk, chain):
-    check_both_unwinders(perf, record_chain(perf, each_jdk, chain, attach=True))
+    check_both_unwinders(perf, each_jdk, record_chain(perf, each_jdk, chain, attach=True))
 
 
 def test_stacks_are_whole_with_zgc(perf, chain):
-    check_both_unwinders(perf, record_chain(perf, require_jdk(25), chain, "-XX:+UseZGC", "-Xmx64m"))
+    jdk = require_jdk(25)
+    check_both_unwinders(perf, jdk, record_chain(perf, jdk, chain, "-XX:+UseZGC", "-Xmx64m"))
 
 
 def test_conda_forges_perf_unwinds_too(perf, jdk, chain):
@@ -92,7 +102,9 @@ def test_tables_survive_the_reuse_of_addresses(perf, jdk, compile_java):
     assert sum(any(a.address < b.address + b.size and b.address < a.address + a.size for a in bodies[:i])
                for i, b in enumerate(bodies)) >= 15
     perf.inject()
-    in_perf, in_jitagent = ([s for s in samples if s.stack and re.search(r" Phase\d", s.stack[0].symbol)]
+    # Only jitagent names a phase while it is still interpreted.
+    in_perf, in_jitagent = ([s for s in samples if s.stack and re.search(r" Phase\d", s.stack[0].symbol)
+                             and not is_interpreted(s.stack[0])]
                             for samples in (perf.samples(), exported_samples(perf, "--no-inline")))
     assert len(in_perf) == len(in_jitagent) >= 100
 

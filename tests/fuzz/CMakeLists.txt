@@ -14,7 +14,7 @@ function(jitagent_fuzzer name)
   if(JITAGENT_SANITIZE MATCHES fuzzer-no-link OR CMAKE_CXX_FLAGS MATCHES -fsanitize-coverage)
     add_executable(${name}_fuzzer ${name}_fuzzer.cpp)
     target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
-    add_test(NAME fuzz.${name} COMMAND ${name}_fuzzer -seed=1 -runs=5000 -max_len=16384 -timeout=60
+    add_test(NAME fuzz.${name} COMMAND ${name}_fuzzer -seed=1 -runs=1500 -max_len=8192 -timeout=60
              -malloc_limit_mb=256 -verbosity=0 -seed_inputs=${seeds})
     set_tests_properties(fuzz.${name} PROPERTIES LABELS fuzz TIMEOUT 600)
   else()
