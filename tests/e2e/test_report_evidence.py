@@ -102,9 +102,10 @@ def test_a_deleted_jni_library_has_names_and_callers(perf, jdk, compile_java):
 def test_a_running_containers_perf_map_goes_by_its_inner_pid(perf, program):
     unshare = [require_program("unshare"), "--map-root-user", "--pid", "--fork", "--mount"]
     require(perf.run([*unshare, "true"], check=False).returncode == 0, "user namespaces are not allowed here")
-    # The program's file is opened before /tmp, which may hold it, is covered.
-    script = 'exec 3<"$0"; mount -t tmpfs none /tmp && cd /tmp && exec /proc/self/fd/3 map inside 0 wait run 0 100 wait'
-    with perf.start([*unshare, "sh", "-c", script, program]) as container:
+    # The program and its library are opened before /tmp, which may hold them, is covered.
+    script = ('exec 3<"$0" 4<"$1"; mount -t tmpfs none /tmp && cd /tmp && '
+              'LD_PRELOAD=/proc/self/fd/4 exec /proc/self/fd/3 map inside 0 wait run 0 100 wait')
+    with perf.start([*unshare, "sh", "-c", script, program, machine.BUILD / "lib/libopagent.so.1"]) as container:
         assert container.stdout.readline() == "ready\n"
         pid = int(Path(f"/proc/{container.pid}/task/{container.pid}/children").read_text())
         assert Path(f"/proc/{pid}/root/tmp/perf-1.map").exists()

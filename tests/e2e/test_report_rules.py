@@ -116,7 +116,8 @@ def test_an_unknown_runtime_gets_no_other_ones_advice(perf, program):
 
 def take_from_tmp(ws, process):
     """Erlang and Python write their dumps and maps to /tmp, whatever they are told."""
-    (pid,) = (row["pid"] for row in Report(ws, "--by", "process").rows if row["application"].startswith(process))
+    # The busiest, since a child has the same name between fork and exec.
+    pid = next(row["pid"] for row in Report(ws, "--by", "process").rows if row["application"].startswith(process))
     shutil.move(f"/tmp/jit-{pid}.dump", ws.path)
     Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
 
