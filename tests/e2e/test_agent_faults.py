@@ -78,12 +78,12 @@ def test_unusable_mount_gets_one_message(ws, shop, mode, cause):
     assert cause in message
 
 
-@pytest.mark.parametrize("spared", [1, 2, 3, 500, 5000])
+@pytest.mark.parametrize("spared", [1, 2, 3, 500, 1500])
 def test_allocation_failure(ws, shop, spared):
     preload = compile_client(ws, "failing_malloc.c", "-shared", "-fPIC")
     said = messages(ws.run(shop(), env={"LD_PRELOAD": str(preload), "FAIL_AFTER": str(spared)}))
     assert sum("memory" in line for line in said) == 1, said
-    if spared == 5000:  # the agent has started by then
+    if spared == 1500:  # the agent has started by then
         assert re.search(r"lost [1-9]", said[-1]) and only_dump(ws).closed and only_dump(ws).has_loss
 
 
