@@ -1,5 +1,5 @@
 // A hash table whose slots can be fetched from memory before they are needed. robin-map cannot do
-// that, and with it the look-up of sites, which every frame goes through, took twice as long.
+// that, and the look-up of sites, which every frame goes through, mostly waits for memory.
 #pragma once
 
 #include <cstdint>
