@@ -18,8 +18,9 @@ EVERY_SECOND = ["--every", "1s", "-e", "cpu-clock"]
 @pytest.fixture
 def churn(jdk, compile_java):
     """Compiles and unloads a class every 10 ms of CPU time, and prints a line for each."""
-    return [jdk.java, "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Xbatch", "-cp", compile_java("agent"), "Churn",
-            10**6, 10]
+    # Only the phases are compiled, or the JDK's own live code would outgrow a small cap.
+    return [jdk.java, "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Xbatch", "-XX:CompileCommand=quiet",
+            "-XX:CompileCommand=compileonly,Phase*::*", "-cp", compile_java("agent"), "Churn", 10**6, 10]
 
 
 def cpu_seconds(pid):
@@ -54,7 +55,7 @@ def test_the_intervals_add_up_to_the_process(perf, jdk, compile_java):
 
 @pytest.mark.parametrize("how", ["attach", "launch", "an agent that fills its dump"])
 def test_the_dumps_cap_does_not_end_the_names(perf, churn, how):
-    options = "interpreted=off,lines=off,max-size=1000k"  # the JVM starts with 800k, and each phase adds 3k
+    options = "interpreted=off,lines=off,max-size=1000k"  # the JVM starts with 700k, and each phase adds 2k
     record = [*EVERY_SECOND, "--agent-options", options]
     dump_directories, most_files = set(), 0
 
