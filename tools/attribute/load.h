@@ -21,6 +21,10 @@ namespace jitagent::profile {
 class CodeReader;
 }
 
+namespace jitagent::symbols {
+class SymbolCache;
+}
+
 namespace jitagent::attribute {
 
 // kJitagent: `jitagent record` is reading what it has just recorded. Cures then name its flags.
@@ -52,6 +56,7 @@ struct LoadOptions {
   bool call_stacks = true;    // false: only the innermost machine frame of each sample
   bool native_lines = false;  // read native code's DWARF line tables, which can be slow
   bool code_events = true;
+  symbols::SymbolCache* symbol_cache = nullptr;
   // Is called with the finished profile, while its dumps and binaries are still open.
   std::function<void(profile::Profile&, profile::CodeReader&)> with_code;
 };

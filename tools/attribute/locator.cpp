@@ -56,7 +56,8 @@ Locator::Locator(const process::ProcessModel& model, const events::Description& 
       stale_names_(options.stale_names),
       places_(places_for(options)),
       finder_(places_, model, recording, end_ns),
-      files_(model, recording, end_ns, options.symfs, kallsyms_for(options)) {}
+      files_(model, recording, end_ns, options.symfs, kallsyms_for(options), options.symbol_cache) {
+}
 
 void Locator::open_ahead(std::span<const Preview> previews) {
   std::future<void> binaries = in_background([&] {

@@ -1,11 +1,13 @@
 #include "tools/base/proc.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <array>
 #include <charconv>
 #include <cinttypes>
 #include <cstdio>
+#include <cstring>
 
 #include "tools/base/files.h"
 
@@ -27,6 +29,26 @@ bool mask_has_bit(std::string_view mask, unsigned bit) {
   uint64_t bits = 0;
   std::from_chars(mask.data(), mask.data() + mask.size(), bits, 16);
   return ((bits >> bit) & 1) != 0;
+}
+
+ProcessStat::ProcessStat(int32_t pid)
+    : file_(open(fmt::format("/proc/{}/stat", pid).c_str(), O_RDONLY | O_CLOEXEC)) {}
+
+ProcessStat::Fields ProcessStat::read() const {
+  std::array<char, 512> line{};
+  // The name may hold any character.
+  const char* rest = pread(file_.get(), line.data(), line.size() - 1, 0) > 0
+                         ? std::strrchr(line.data(), ')')
+                         : nullptr;
+  Fields fields;
+  const bool is_whole =
+      rest != nullptr &&
+      std::sscanf(rest,
+                  ") %c %*s %*s %*s %*s %*s %" SCNu64 " %*s %*s %*s %*s %" SCNd64 " %" SCNd64
+                  " %" SCNd64 " %" SCNd64,
+                  &fields.state, &fields.flags, &fields.user_time, &fields.system_time,
+                  &fields.children_user_time, &fields.children_system_time) == 6;
+  return is_whole ? fields : Fields();
 }
 
 std::string MapsEntry::range() const {

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "tools/base/file_descriptor.h"
+
 namespace jitagent {
 
 // The number in /proc/sys/kernel/NAME.
@@ -16,6 +18,28 @@ std::optional<int64_t> kernel_setting(const std::string& name);
 std::string status_field(std::string_view status, std::string_view name);
 // Whether a bit is set in a hexadecimal mask from there.
 bool mask_has_bit(std::string_view mask, unsigned bit);
+
+// /proc/PID/stat, held open: asking again is cheap, and never describes a later owner of the pid.
+class ProcessStat {
+ public:
+  // Times are in clock ticks. Children count once they have ended and were waited for.
+  struct Fields {
+    char state = 'X';  // also once it has gone
+    uint64_t flags = 0;
+    int64_t user_time = 0;
+    int64_t system_time = 0;
+    int64_t children_user_time = 0;
+    int64_t children_system_time = 0;
+
+    bool is_alive() const { return state != 'Z' && state != 'X'; }
+  };
+
+  explicit ProcessStat(int32_t pid);
+  Fields read() const;
+
+ private:
+  FileDescriptor file_;
+};
 
 // A line of /proc/PID/maps.
 struct MapsEntry {

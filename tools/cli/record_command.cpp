@@ -237,7 +237,7 @@ class RecordCommand : public Command {
 
   // Writes the profiles of all intervals but the last.
   record::RecordResult sample(const record::WorkDir& work) {
-    record::Session session(command_, targets_, settings_, work);
+    record::Session session(command_, targets_, settings_, work, symbols_);
     last_.recording = work.perf_data();
     if (!settings_.every) {
       session.run_until();
@@ -255,10 +255,11 @@ class RecordCommand : public Command {
     return result;
   }
 
-  profile::Profile load(const std::string& recording) const {
+  profile::Profile load(const std::string& recording) {
     attribute::LoadOptions options;
     options.input = recording;
     options.recorder = attribute::Recorder::kJitagent;
+    options.symbol_cache = &symbols_.cache();
     // perf's own command line does not name the program, which is our child.
     if (targets_.empty()) options.command_line = "jitagent record -- " + join(command_, " ");
     if (targets_.size() == 1 && !targets_[0].shares_our_files()) options.symfs = targets_[0].root();
@@ -327,6 +328,7 @@ class RecordCommand : public Command {
 
   std::vector<Output> outputs_;
   std::vector<record::Target> targets_;
+  record::SymbolReader symbols_;
   record::Interval last_;  // without --every, the whole recording
   std::set<std::string> printed_warnings_;
   bool has_other_events_ = false;  // than the one in the outputs

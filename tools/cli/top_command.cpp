@@ -48,7 +48,7 @@ class TopCommand : public Command {
     settings_.quiet = true;
     settings_.every = interval_;
     const record::WorkDir work(record::choose_dump_parent(record::Environment::current()));
-    record::Session session({}, targets_, settings_, work);
+    record::Session session({}, targets_, settings_, work, symbols_);
     const bool was_ended_by_key = watch(session, work);
     const bool is_whole = session.finish().is_whole;
     if (!was_ended_by_key && std::ranges::none_of(targets_, &record::Target::is_alive)) {
@@ -58,7 +58,7 @@ class TopCommand : public Command {
   }
 
  private:
-  bool watch(record::Session& session, const record::WorkDir& work) const {
+  bool watch(record::Session& session, const record::WorkDir& work) {
     constexpr double kKeySeconds = 0.05;
     Strings labels;
     for (const record::Target& target : targets_) labels.push_back(target.label());
@@ -105,12 +105,13 @@ class TopCommand : public Command {
     return true;
   }
 
-  profile::Profile load(const std::string& piece) const {
+  profile::Profile load(const std::string& piece) {
     attribute::LoadOptions options;
     options.input = piece;
     options.recorder = attribute::Recorder::kJitagent;
     options.detail = profile::Detail::kFunctions;
     options.code_events = false;
+    options.symbol_cache = &symbols_.cache();
     if (targets_.size() == 1 && !targets_[0].shares_our_files()) options.symfs = targets_[0].root();
     return attribute::load(options);
   }
@@ -121,6 +122,7 @@ class TopCommand : public Command {
   std::string order_ = "self";
   record::Settings settings_;
   std::vector<record::Target> targets_;
+  record::SymbolReader symbols_;
 };
 
 }  // namespace

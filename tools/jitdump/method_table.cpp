@@ -29,6 +29,11 @@ void read_methods(ByteReader payload, uint64_t time, std::vector<InterpretedMeth
 }
 
 MethodTable::MethodTable(const Dump& dump) {
+  constexpr size_t kSmallMethodSize = 48;  // most of which is its name
+  size_t size = 0;
+  for (const MethodRecord& record : dump.contents().method_records)
+    size += record.payload.remaining();
+  methods_.reserve(size / kSmallMethodSize);
   for (const MethodRecord& record : dump.contents().method_records) {
     try {
       read_methods(record.payload, record.time, methods_, files_);

@@ -35,17 +35,20 @@ std::optional<int32_t> pid_of_injected_file(std::string_view path) {
 }
 
 MappedFiles::MappedFiles(const ProcessModel& model, const events::Description& recording,
-                         uint64_t end_ns, std::string symfs, std::string kallsyms)
+                         uint64_t end_ns, std::string symfs, std::string kallsyms,
+                         symbols::SymbolCache* cache)
     : recording_(recording),
       kallsyms_(std::move(kallsyms)),
       kernel_(identify_kernel(model.kernel(), recording)),
-      search_{std::move(symfs), symbols::is_running_kernel(kernel_)} {
+      search_{.symfs = std::move(symfs),
+              .same_kernel = symbols::is_running_kernel(kernel_),
+              .cache = cache} {
   if (recording.wall_clock && symbols::is_this_machine(kernel_)) {
     search_.ended_here_unix_ns = recording.wall_clock->to_unix_ns(end_ns);
   }
 }
 
-const symbols::KernelSymbols& MappedFiles::kernel_symbols() {
+symbols::KernelSymbols& MappedFiles::kernel_symbols() {
   if (!kernel_symbols_) kernel_symbols_.emplace(kernel_, kallsyms_);
   return *kernel_symbols_;
 }

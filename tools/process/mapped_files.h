@@ -21,13 +21,13 @@ std::optional<int32_t> pid_of_injected_file(std::string_view path);
 // Reads each file when it is first asked for, and keeps it.
 class MappedFiles {
  public:
-  // `end_ns` is the time of the recording's last sample.
+  // `end_ns` is the time of the recording's last sample. `cache` may be null.
   MappedFiles(const ProcessModel& model, const events::Description& recording, uint64_t end_ns,
-              std::string symfs, std::string kallsyms);
+              std::string symfs, std::string kallsyms, symbols::SymbolCache* cache);
 
   symbols::NativeImage& image_of(const Mapping& mapping);
   const symbols::KernelIdentity& kernel() const { return kernel_; }
-  const symbols::KernelSymbols& kernel_symbols();
+  symbols::KernelSymbols& kernel_symbols();
   // The files that the user supplied in vain, since nothing else was found for them either.
   std::vector<std::string> passed_over_below_symfs() const;
 

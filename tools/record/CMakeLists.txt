@@ -12,7 +12,7 @@ jitagent_tool_library(record
   SOURCES agent_fit.cpp agents.cpp attach.cpp attach_socket.cpp borrowed_dumps.cpp child.cpp
           cpu_meter.cpp doctor.cpp dotnet.cpp environment.cpp find_jvm.cpp intervals.cpp jvm.cpp
           keep.cpp kernel.cpp launched.cpp perf.cpp recorder.cpp renewal.cpp running.cpp session.cpp
-          target.cpp work_dir.cpp
+          symbol_reader.cpp target.cpp work_dir.cpp
   LIBRARIES jitagent_agent_options jitagent_attribute jitagent_sampler)
 jitagent_expose(jitagent_record libopagent/cfi)
 

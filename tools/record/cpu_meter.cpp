@@ -9,30 +9,6 @@
 #include "tools/base/output_file.h"
 
 namespace jitagent::record {
-namespace {
-
-// Numbered as in proc(5).
-enum StatField : uint8_t {
-  kStatState = 3,
-  kStatFlags = 9,
-  kStatUserTime = 14,
-  kStatSystemTime = 15,
-  kStatChildrenUserTime = 16,
-  kStatChildrenSystemTime = 17,
-};
-
-// The fields of /proc/PID/stat after the name, which may hold any character.
-Strings stat_fields(pid_t pid) {
-  const std::string stat = read_text_file(fmt::format("/proc/{}/stat", pid)).value_or("");
-  return split(stat.substr(stat.rfind(')') + 1), " ");
-}
-
-int64_t number_in(const Strings& fields, StatField field) {
-  const size_t index = field - kStatState;
-  return index < fields.size() ? leading_number(fields[index]).value_or(0) : 0;
-}
-
-}  // namespace
 
 std::vector<pid_t> descendants_of(pid_t pid) {
   std::vector<pid_t> found = {pid};
@@ -49,29 +25,27 @@ std::vector<pid_t> descendants_of(pid_t pid) {
 }
 
 bool is_exiting(pid_t pid) {
-  constexpr int64_t kExitingFlag = 4;  // PF_EXITING
-  const Strings fields = stat_fields(pid);
-  return fields.empty() || (number_in(fields, kStatFlags) & kExitingFlag) != 0;
+  constexpr uint64_t kExitingFlag = 4;  // PF_EXITING
+  const ProcessStat::Fields fields = ProcessStat(pid).read();
+  return !fields.is_alive() || (fields.flags & kExitingFlag) != 0;
 }
 
 CpuMeter::CpuMeter(const std::vector<pid_t>& pids) {
-  for (const pid_t pid : pids) processes_.push_back({pid, descendants_of(pid).empty()});
+  for (const pid_t pid : pids)
+    processes_.push_back({pid, ProcessStat(pid), descendants_of(pid).empty()});
   start_ = total();
 }
 
-CpuMeter::Ticks CpuMeter::ticks_of(pid_t pid, bool with_ended_children) {
-  const Strings fields = stat_fields(pid);
-  Ticks ticks{number_in(fields, kStatUserTime), number_in(fields, kStatSystemTime)};
-  if (with_ended_children) {
-    ticks.user += number_in(fields, kStatChildrenUserTime);
-    ticks.system += number_in(fields, kStatChildrenSystemTime);
-  }
-  return ticks;
+CpuMeter::Ticks CpuMeter::ticks_of(const ProcessStat& stat, bool with_ended_children) {
+  const ProcessStat::Fields fields = stat.read();
+  if (!with_ended_children) return {fields.user_time, fields.system_time};
+  return {fields.user_time + fields.children_user_time,
+          fields.system_time + fields.children_system_time};
 }
 
 void CpuMeter::update() {
   for (Metered& process : processes_) {
-    const Ticks now = ticks_of(process.pid, process.counts_children);
+    const Ticks now = ticks_of(process.stat, process.counts_children);
     process.last = {std::max(process.last.user, now.user),
                     std::max(process.last.system, now.system)};
   }
@@ -86,7 +60,7 @@ CpuMeter::Ticks CpuMeter::total() {
   for (const Metered& process : processes_) {
     add(process.last);
     if (!process.counts_children) continue;
-    for (const pid_t pid : descendants_of(process.pid)) add(ticks_of(pid, true));
+    for (const pid_t pid : descendants_of(process.pid)) add(ticks_of(ProcessStat(pid), true));
   }
   return sum;
 }

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "tools/base/proc.h"
+
 namespace jitagent::record {
 
 // Its children, their children and so on.
@@ -31,12 +33,13 @@ class CpuMeter {
   };
   struct Metered {
     pid_t pid;
+    ProcessStat stat;
     // Children from before the recording are not sampled, and their time cannot be told apart.
     bool counts_children;
     Ticks last{};
   };
 
-  static Ticks ticks_of(pid_t pid, bool with_ended_children);
+  static Ticks ticks_of(const ProcessStat& stat, bool with_ended_children);
   Ticks total();
 
   std::vector<Metered> processes_;

@@ -81,6 +81,8 @@ class LaunchedCommand : public Subject {
     return true;
   }
 
+  bool needs_close_watch() const override { return attaches_late_; }
+
   void before_next_piece(const std::vector<pid_t>& pids) override {
     keeper_.tidy(dump_dir_, pids, settings_);
   }

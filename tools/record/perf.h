@@ -30,6 +30,7 @@ class Perf : public Recorder {
   void start(sampler::Plan plan, const std::string& output) override;
   bool has_ended() override { return child_->has_ended(); }
   std::optional<Error> stop() override;
+  bool samples_kernel() const override { return sampling_.kernel_code; }
 
  private:
   bool try_start(Strings command);

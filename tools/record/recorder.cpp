@@ -40,6 +40,7 @@ class OwnRecorder : public Recorder {
     }
   }
 
+  bool samples_kernel() const override { return event_.in_kernel_code; }
   sampler::Sampler* sampler() override { return sampler_ ? &*sampler_ : nullptr; }
 
  private:

@@ -25,6 +25,8 @@ class Recorder {
   virtual bool has_ended() = 0;
   // Returns once the file is complete, with what went wrong on the way.
   virtual std::optional<Error> stop() = 0;
+  // As far as is known, after start().
+  virtual bool samples_kernel() const = 0;
   // Null for perf, and before start().
   virtual sampler::Sampler* sampler() { return nullptr; }
 };

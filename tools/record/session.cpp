@@ -7,7 +7,11 @@
 namespace jitagent::record {
 namespace {
 
-constexpr double kWatchSeconds = 0.1;
+constexpr double kShortestWatchSeconds = 0.1;
+constexpr double kLongestWatchSeconds = 0.5;
+constexpr double kWatchesPerPiece = 40;
+// By then a command has loaded its runtime, and one that is shorter is spared the work.
+constexpr double kReadSymbolsAfterSeconds = 1;
 
 bool has_passed(std::optional<double> time) {
   return time && now_seconds() >= *time;
@@ -16,8 +20,8 @@ bool has_passed(std::optional<double> time) {
 }  // namespace
 
 Session::Session(const Strings& command, const std::vector<Target>& targets, Settings settings,
-                 const WorkDir& work)
-    : settings_(std::move(settings)), piece_(work.perf_data()) {
+                 const WorkDir& work, SymbolReader& symbols)
+    : settings_(std::move(settings)), symbols_(symbols), piece_(work.perf_data()) {
   check_agent_options(settings_);
   if (settings_.wall) {
     for (const Target& target : targets) sampler::require_readable_stacks(target.pid());
@@ -40,7 +44,8 @@ Session::Session(const Strings& command, const std::vector<Target>& targets, Set
   if (settings_.wall) waits_.emplace(*sampler(), frequency_hz);
   // perf's arguments can change what is sampled, and when.
   if (settings_.perf_arguments.empty()) meter_.emplace(pids_);
-  if (settings_.seconds) deadline_ = now_seconds() + *settings_.seconds;
+  piece_start_ = now_seconds();
+  if (settings_.seconds) deadline_ = piece_start_ + *settings_.seconds;
   subject_->begin();
 }
 
@@ -48,13 +53,24 @@ bool Session::run_until(std::optional<double> time) {
   while (!is_interrupted_ && !recorder_->has_ended() && !has_passed(deadline_)) {
     if (meter_) meter_->update();
     if (!subject_->keep_watch()) break;
-    const double next_watch = now_seconds() + kWatchSeconds;
+    if (has_passed(piece_start_ + kReadSymbolsAfterSeconds)) {
+      symbols_.start(pids_, recorder_->samples_kernel());
+    }
+    const double next_watch = now_seconds() + watch_seconds();
     const auto signal = signals_.next(
         std::min({next_watch, deadline_.value_or(next_watch), time.value_or(next_watch)}));
     is_interrupted_ = signal && subject_->on_signal(*signal);
     if (!is_interrupted_ && has_passed(time) && !has_passed(deadline_)) return true;
   }
   return false;
+}
+
+// Waking up is most of what an idle recorder costs. A process that ends takes the CPU time since
+// the last look with it, so the looks grow rarer only as that becomes a smaller share.
+double Session::watch_seconds() const {
+  if (subject_->needs_close_watch()) return kShortestWatchSeconds;
+  return std::clamp((now_seconds() - piece_start_) / kWatchesPerPiece, kShortestWatchSeconds,
+                    kLongestWatchSeconds);
 }
 
 void Session::next_piece(const std::string& path) {
@@ -67,6 +83,7 @@ void Session::next_piece(const std::string& path) {
   sampler()->next_piece(path);
   note_cpu_time();
   piece_ = path;
+  piece_start_ = now_seconds();
 }
 
 RecordResult Session::finish() {

@@ -9,6 +9,7 @@
 #include "tools/record/cpu_meter.h"
 #include "tools/record/recorder.h"
 #include "tools/record/subject.h"
+#include "tools/record/symbol_reader.h"
 #include "tools/sampler/waits.h"
 
 namespace jitagent::record {
@@ -18,9 +19,9 @@ namespace jitagent::record {
 class Session {
  public:
   // Records `targets`, or else `command`, into work.perf_data(). Returns once samples are being
-  // taken. The targets and the directory must outlive the session.
+  // taken. The targets, the directory and the reader must outlive the session.
   Session(const Strings& command, const std::vector<Target>& targets, Settings settings,
-          const WorkDir& work);
+          const WorkDir& work, SymbolReader& symbols);
 
   // Returns true at that time on now_seconds()'s clock. Returns false, sooner, once the recording
   // is over: the duration has passed, a signal ended it, the processes have gone or sampling
@@ -37,9 +38,11 @@ class Session {
   RecordResult finish();
 
  private:
+  double watch_seconds() const;
   void note_cpu_time();
 
   Settings settings_;
+  SymbolReader& symbols_;
   SignalWatch signals_;
   std::unique_ptr<Subject> subject_;
   std::unique_ptr<Recorder> recorder_;
@@ -47,6 +50,7 @@ class Session {
   std::vector<pid_t> pids_;
   std::optional<CpuMeter> meter_;
   std::string piece_;
+  double piece_start_ = 0;
   std::optional<double> deadline_;
   bool is_interrupted_ = false;
 };

@@ -36,8 +36,10 @@ class Subject {
   virtual sampler::Plan plan() = 0;
   // Sampling has begun.
   virtual void begin() = 0;
-  // Is called ten times a second. Returns false once there is nothing left to sample.
+  // Is called at least twice a second. Returns false once there is nothing left to sample.
   virtual bool keep_watch() = 0;
+  // Then it is called ten times a second.
+  virtual bool needs_close_watch() const { return false; }
   // The current piece is about to end, and the one before it is no longer needed. `pids` are those
   // that are being sampled.
   virtual void before_next_piece(const std::vector<pid_t>& pids) = 0;

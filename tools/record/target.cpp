@@ -15,7 +15,8 @@ namespace jitagent::record {
 
 Target::Target(pid_t pid)
     : pid_(pid),
-      proc_(::open(fmt::format("/proc/{}", pid).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
+      proc_(::open(fmt::format("/proc/{}", pid).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)),
+      stat_(pid) {
   if (!is_alive()) {
     throw Error(fmt::format("there is no process {}", pid), "List the JVMs with: pgrep -a java");
   }
@@ -35,11 +36,6 @@ Target::Target(pid_t pid)
   }
   shares_our_files_ = link_target(proc("root")) == "/" &&
                       link_target(proc("ns/mnt")) == link_target("/proc/self/ns/mnt");
-}
-
-bool Target::is_alive() const {
-  const std::string state = status("State");
-  return !state.empty() && state[0] != 'Z' && state[0] != 'X';
 }
 
 uint32_t Target::effective_id(std::string_view field) const {

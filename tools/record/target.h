@@ -22,7 +22,7 @@ class Target {
   pid_t pid() const { return pid_; }
   // "process 812 (java)"
   const std::string& label() const { return label_; }
-  bool is_alive() const;
+  bool is_alive() const { return stat_.read().is_alive(); }
   uid_t user() const { return effective_id("Uid"); }
   gid_t group() const { return effective_id("Gid"); }
   // Its pid in its own namespace.
@@ -55,6 +55,7 @@ class Target {
 
   pid_t pid_;
   FileDescriptor proc_;
+  ProcessStat stat_;
   FileDescriptor root_;
   std::string label_;
   bool shares_our_files_ = false;

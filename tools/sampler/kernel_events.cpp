@@ -21,9 +21,9 @@ constexpr uint64_t kReadLostCount = 1 << 4;  // PERF_FORMAT_LOST
 
 // A quarter of a second's samples. Each takes the room of a whole stack copy, however little of it
 // the kernel fills.
-size_t ring_size_for(const perf_event_attr& attributes) {
+size_t spare_size_for(const perf_event_attr& attributes) {
   const size_t sample_size = std::max<size_t>(attributes.sample_stack_user, 1024);
-  return std::max<size_t>(sample_size * attributes.sample_freq / 4, size_t{1} << 20);
+  return std::max<size_t>(sample_size * attributes.sample_freq / 4, size_t{768} << 10);
 }
 
 // There is a descriptor for each thread on each CPU.
@@ -57,7 +57,7 @@ KernelEvents::KernelEvents(const NamedEvent& event, const std::vector<pid_t>& pi
     : event_(event) {
   constexpr int kMaxRounds = 4;
   allow_many_descriptors();
-  rings_ = map_rings(ring_size_for(event.attributes));
+  rings_ = map_rings(spare_size_for(event.attributes));
   event_.attributes.read_format = kReadLostCount;
   std::set<std::string> seen;
   bool found_more = true;

@@ -38,7 +38,7 @@ std::vector<int> online_cpus() {
 
 // The ring belongs to an idle event on ourselves. One on a sampled thread would end with that
 // thread, and then wake us without pause.
-std::unique_ptr<Ring> Ring::map(int cpu, size_t size) {
+std::unique_ptr<Ring> Ring::map(int cpu, size_t size, size_t spare_size) {
   perf_event_attr idle{};
   idle.size = PERF_ATTR_SIZE_VER5;
   idle.type = PERF_TYPE_SOFTWARE;
@@ -47,7 +47,7 @@ std::unique_ptr<Ring> Ring::map(int cpu, size_t size) {
   idle.use_clockid = 1;
   idle.clockid = CLOCK_MONOTONIC;
   idle.watermark = 1;
-  idle.wakeup_watermark = size / 4;
+  idle.wakeup_watermark = size - std::min(spare_size, size / 4 * 3);
   FileDescriptor owner = open_event(idle, getpid(), cpu);
   if (!owner) throw Error::from_errno(errno, "cannot make a buffer for samples");
   void* mapping =
@@ -83,14 +83,14 @@ void Ring::read(const std::function<void(std::string_view record)>& visit) {
   }
 }
 
-std::vector<std::unique_ptr<Ring>> map_rings(size_t wanted_size) {
+std::vector<std::unique_ptr<Ring>> map_rings(size_t spare_size) {
   const std::vector<int> cpus = online_cpus();
   const size_t share = std::bit_floor(kAllRings / std::max<size_t>(cpus.size(), 1));
-  for (size_t size = std::min({std::bit_ceil(wanted_size), kLargestRing, share});
+  for (size_t size = std::min({std::bit_ceil(spare_size / 3 * 4), kLargestRing, share});
        size >= kSmallestRing; size /= 2) {
     std::vector<std::unique_ptr<Ring>> rings;
     for (const int cpu : cpus) {
-      std::unique_ptr<Ring> ring = Ring::map(cpu, size);
+      std::unique_ptr<Ring> ring = Ring::map(cpu, size, spare_size);
       if (!ring) break;
       rings.push_back(std::move(ring));
     }

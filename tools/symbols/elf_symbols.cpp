@@ -112,6 +112,8 @@ SymbolTable read_elf_symbols(const ElfFile& file) {
   gelf_getehdr(file.elf(), &header);
   SymbolTable table;
   const int count = dwfl_module_getsymtab(file.module());
+  constexpr int kAmpleStubCount = 4096;
+  table.reserve(std::max(count, 0) + size_t{kAmpleStubCount});
   for (int i = 1; i < count; ++i) add_symbol(file.module(), i, header.e_machine == EM_ARM, table);
   add_plt_stubs(file.elf(), header.e_machine == EM_X86_64, table);
   table.finish();

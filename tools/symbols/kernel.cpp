@@ -4,12 +4,16 @@
 #include <fmt/core.h>
 #include <sys/utsname.h>
 
+#include <array>
+
 #include "tools/base/byte_reader.h"
 #include "tools/base/files.h"
 #include "tools/symbols/native_image.h"
 
 namespace jitagent::symbols {
 namespace {
+
+constexpr const char* kRunningKallsyms = "/proc/kallsyms";
 
 std::string running_build_id() {
   const std::string notes = read_text_file("/sys/kernel/notes").value_or("");
@@ -26,6 +30,23 @@ std::string running_build_id() {
   return "";
 }
 
+// Data and modules follow the kernel's own code, and are often the greater part.
+std::string read_own_code_symbols() {
+  constexpr size_t kAmpleSize = size_t{16} << 20;
+  constexpr size_t kPageSize = 4096;  // the kernel gives whole lines, and at most this much
+  const FileDescriptor file = open_regular_file(kRunningKallsyms);
+  std::string text;
+  text.reserve(kAmpleSize);
+  std::array<char, kPageSize> block;
+  for (ssize_t count = 0; (count = read(file.get(), block.data(), block.size())) > 0;) {
+    const std::string_view lines(block.data(), count);
+    text += lines;
+    const bool is_hidden = contains(lines, "0000000000000000 T _stext\n");
+    if (is_hidden || contains(lines, " _etext\n")) break;
+  }
+  return text;
+}
+
 }  // namespace
 
 bool is_this_machine(const KernelIdentity& kernel) {
@@ -40,6 +61,11 @@ bool is_running_kernel(const KernelIdentity& kernel) {
   return is_this_machine(kernel);
 }
 
+const SortedKallsyms& running_kernel_code() {
+  static const SortedKallsyms code(read_own_code_symbols());
+  return code;
+}
+
 KernelSymbols::KernelSymbols(const KernelIdentity& kernel, const std::string& kallsyms_path) {
   const auto try_file = [&](const std::string& path) {
     if (!available()) {
@@ -49,24 +75,33 @@ KernelSymbols::KernelSymbols(const KernelIdentity& kernel, const std::string& ka
   if (!kallsyms_path.empty()) {
     try_file(kallsyms_path);
   } else if (is_running_kernel(kernel)) {
-    try_file("/proc/kallsyms");
+    if (!running_kernel_code().empty()) running_ = &running_kernel_code();
+    try_file(kRunningKallsyms);
   } else if (kernel.os_release.empty() && kernel.reference_addr != 0) {
     // A killed perf does not say which kernel it ran on; its random address has to do.
-    try_file("/proc/kallsyms");
+    try_file(kRunningKallsyms);
     if (kallsyms_.reference_addr != kernel.reference_addr) kallsyms_ = {};
   }
   if (!kernel.build_id.empty()) {
     try_file(path_by_build_id(perf_cache_directory(), kernel.build_id) + "/kallsyms");
   }
-  if (kernel.reference_addr != 0 && kallsyms_.reference_addr != 0) {
-    shift_ = kallsyms_.reference_addr - kernel.reference_addr;
+  const uint64_t reference_addr =
+      running_ != nullptr ? running_->address_of(kernel.reference_name) : kallsyms_.reference_addr;
+  if (kernel.reference_addr != 0 && reference_addr != 0) {
+    shift_ = reference_addr - kernel.reference_addr;
   }
 }
 
-std::optional<Symbol> KernelSymbols::find(uint64_t runtime_addr, bool in_module) const {
+std::optional<Symbol> KernelSymbols::find(uint64_t runtime_addr, bool in_module) {
   // Modules do not move with the kernel.
   if (in_module && shift_ != 0) return std::nullopt;
-  std::optional<Symbol> symbol = kallsyms_.symbols.find(runtime_addr + shift_);
+  const uint64_t address = runtime_addr + shift_;
+  const bool is_own_code = running_ != nullptr && running_->covers(address);
+  if (running_ != nullptr && !is_own_code && !std::exchange(has_read_all_, true)) {
+    kallsyms_ = parse_kallsyms(read_text_file(kRunningKallsyms).value_or(""), "");
+  }
+  std::optional<Symbol> symbol =
+      is_own_code ? running_->find(address) : kallsyms_.symbols.find(address);
   if (symbol) symbol->address -= shift_;
   return symbol;
 }

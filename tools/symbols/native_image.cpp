@@ -10,7 +10,6 @@
 
 #include "tools/base/files.h"
 #include "tools/base/proc.h"
-#include "tools/symbols/elf_symbols.h"
 
 namespace jitagent::symbols {
 namespace {
@@ -42,7 +41,8 @@ NativeImage::NativeImage(FileIdentity identity, const SearchOptions& options)
   state_ = State::kFound;
   identity_.build_id = file->build_id();
   segments_ = file->segments();
-  symbols_ = read_elf_symbols(*file);
+  symbols_ =
+      options.cache != nullptr ? options.cache->symbols_of(*file) : SymbolCache().symbols_of(*file);
 }
 
 // Once a container has gone, perf takes the id of the host's file of the same path. That shows when

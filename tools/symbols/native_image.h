@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "tools/symbols/elf_file.h"
-#include "tools/symbols/symbol_table.h"
+#include "tools/symbols/symbol_cache.h"
 
 namespace jitagent::symbols {
 
@@ -27,6 +27,7 @@ struct SearchOptions {
   std::string symfs;
   bool same_kernel = false;  // the recording's kernel is the running one, so the vdso is ours
   uint64_t ended_here_unix_ns = 0;  // when the recording ended, if it was made on this machine
+  SymbolCache* cache = nullptr;
 };
 
 class NativeImage {
@@ -43,7 +44,9 @@ class NativeImage {
   std::optional<uint64_t> elf_addr_of(uint64_t file_offset) const;
   uint64_t first_elf_addr() const { return segments_.empty() ? 0 : segments_.front().elf_addr; }
 
-  std::optional<Symbol> find_symbol(uint64_t elf_addr) const { return symbols_.find(elf_addr); }
+  std::optional<Symbol> find_symbol(uint64_t elf_addr) const {
+    return symbols_ ? symbols_->find(elf_addr) : std::nullopt;
+  }
 
   // Opens the file again, for lines or unwinding tables, and keeps it open. May be null.
   const ElfFile* elf();
@@ -59,7 +62,7 @@ class NativeImage {
   SearchOptions options_;
   State state_ = State::kMissing;
   std::vector<Segment> segments_;
-  SymbolTable symbols_;
+  std::shared_ptr<const SymbolTable> symbols_;
   std::optional<std::unique_ptr<ElfFile>> reopened_;
 };
 

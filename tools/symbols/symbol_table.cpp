@@ -7,7 +7,14 @@
 
 namespace jitagent::symbols {
 
+void SymbolTable::reserve(size_t count) {
+  constexpr size_t kAmpleNameSize = 96;
+  entries_.reserve(count);
+  names_.reserve(count * kAmpleNameSize);
+}
+
 void SymbolTable::add(std::string_view name, uint64_t address, uint64_t size, uint32_t rank) {
+  name = name.substr(0, kLongestName);
   entries_.push_back(
       {address, address + std::min(size, ~address), names_.size(), name.size(), rank});
   names_.append(name).push_back('\0');
@@ -16,16 +23,17 @@ void SymbolTable::add(std::string_view name, uint64_t address, uint64_t size, ui
 void SymbolTable::add_unsized(std::string_view name, uint64_t address, uint64_t limit,
                               uint32_t rank) {
   add(name, address, limit - std::min(address, limit), rank);
-  entries_.back().sized = false;
+  entries_.back().sized = 0;
 }
 
 void SymbolTable::finish() {
   std::sort(entries_.begin(), entries_.end(), [](const Entry& a, const Entry& b) {
-    return std::tie(a.begin, b.sized, b.rank, a.name_offset) <
-           std::tie(b.begin, a.sized, a.rank, b.name_offset);
+    if (a.begin != b.begin) return a.begin < b.begin;
+    return std::tuple(b.sized, b.rank, a.name_offset) < std::tuple(a.sized, a.rank, b.name_offset);
   });
   const auto same_address = [](const Entry& a, const Entry& b) { return a.begin == b.begin; };
   entries_.erase(std::unique(entries_.begin(), entries_.end(), same_address), entries_.end());
+  begins_.reserve(entries_.size());
   for (const Entry& entry : entries_) begins_.push_back(entry.begin);
 
   for (uint32_t i = 1; i < entries_.size(); ++i) {

@@ -17,6 +17,8 @@ struct Symbol {
 
 class SymbolTable {
  public:
+  // Room that stays unused costs no memory.
+  void reserve(size_t count);
   // Of several names for one address, the one of highest rank is kept.
   void add(std::string_view name, uint64_t address, uint64_t size, uint32_t rank);
   // For a symbol of unknown size: it ends at the next symbol, or at `limit`.
@@ -29,15 +31,17 @@ class SymbolTable {
   bool empty() const { return entries_.empty(); }
 
  private:
-  static constexpr uint32_t kNoEntry = UINT32_MAX;
+  static constexpr uint32_t kNoEntry = (uint32_t{1} << 31) - 1;
+  static constexpr size_t kLongestName = (size_t{1} << 24) - 1;
+  // Packed, since touching fresh memory is much of the time that a large table takes.
   struct Entry {
     uint64_t begin;
     uint64_t end;
-    size_t name_offset;
-    size_t name_size;
+    uint64_t name_offset : 40;
+    uint64_t name_size : 24;
     uint32_t rank;
-    uint32_t enclosing = kNoEntry;
-    bool sized = true;
+    uint32_t enclosing : 31 = kNoEntry;
+    uint32_t sized : 1 = 1;
   };
 
   std::vector<Entry> entries_;

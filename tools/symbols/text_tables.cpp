@@ -48,6 +48,27 @@ std::optional<uint64_t> take_hex(std::string_view& line) {
   return number;
 }
 
+struct KernelLine {
+  uint64_t address;
+  std::string_view type;
+  std::string_view name;
+
+  bool is_usable() const { return address != 0 && !name.empty() && name[0] != '$'; }
+  bool is_weak() const { return type == "w" || type == "W"; }
+  bool is_code() const { return is_usable() && (type == "t" || type == "T" || is_weak()); }
+  uint32_t rank() const { return alias_rank(name, type == "T", is_weak()); }
+};
+
+KernelLine take_kernel_line(std::string_view& text) {
+  std::string_view line = take_line(text);
+  return {take_hex(line).value_or(0), take_word(line), take_word(line)};
+}
+
+KernelLine kernel_line_at(std::string_view text, size_t offset) {
+  text.remove_prefix(offset);
+  return take_kernel_line(text);
+}
+
 }  // namespace
 
 PerfMapContents parse_perf_map(std::string_view text) {
@@ -86,21 +107,51 @@ PerfMapContents parse_perf_map(std::string_view text) {
 }
 
 Kallsyms parse_kallsyms(std::string_view text, std::string_view reference) {
+  constexpr size_t kShortLineSize = 32;
   Kallsyms kallsyms;
+  kallsyms.symbols.reserve(text.size() / kShortLineSize);
   while (!text.empty()) {
-    std::string_view line = take_line(text);
-    const uint64_t address = take_hex(line).value_or(0);
-    const std::string_view type = take_word(line);
-    const std::string_view name = take_word(line);
-    if (address == 0 || name.empty() || name[0] == '$') continue;
-    if (name == reference) kallsyms.reference_addr = address;
-    const bool weak = type == "w" || type == "W";
-    if (type != "t" && type != "T" && !weak) continue;
-    kallsyms.symbols.add_unsized(name, address, address + kMaxKernelFunctionSize,
-                                 alias_rank(name, type == "T", weak));
+    const KernelLine line = take_kernel_line(text);
+    if (line.is_usable() && line.name == reference) kallsyms.reference_addr = line.address;
+    if (!line.is_code()) continue;
+    kallsyms.symbols.add_unsized(line.name, line.address, line.address + kMaxKernelFunctionSize,
+                                 line.rank());
   }
   kallsyms.symbols.finish();
   return kallsyms;
+}
+
+SortedKallsyms::SortedKallsyms(std::string text) : text_(std::move(text)) {
+  const size_t last = text_.rfind(" _etext\n");
+  if (last == std::string::npos) return;
+  for (size_t offset = 0; offset < last; offset = text_.find('\n', offset) + 1) {
+    line_offsets_.push_back(offset);
+  }
+  begin_ = address_of("_stext");
+  if (begin_ != 0) end_ = kernel_line_at(text_, line_offsets_.back()).address;
+}
+
+uint64_t SortedKallsyms::address_of(std::string_view name) const {
+  const size_t found = text_.find(" " + std::string(name) + "\n");
+  return found == std::string::npos ? 0
+                                    : kernel_line_at(text_, text_.rfind('\n', found) + 1).address;
+}
+
+std::optional<Symbol> SortedKallsyms::find(uint64_t address) const {
+  const auto line = [&](uint32_t offset) { return kernel_line_at(text_, offset); };
+  const auto after = std::ranges::partition_point(
+      line_offsets_, [&](uint32_t offset) { return line(offset).address <= address; });
+  std::optional<KernelLine> best;
+  for (auto offset = after; offset != line_offsets_.begin();) {
+    const KernelLine earlier = line(*--offset);
+    if (best && earlier.address != best->address) break;
+    if (earlier.is_code() && (!best || earlier.rank() >= best->rank())) best = earlier;
+  }
+  if (!best || address - best->address >= kMaxKernelFunctionSize) return std::nullopt;
+  const auto next = std::find_if(after, line_offsets_.end() - 1,
+                                 [&](uint32_t offset) { return line(offset).is_code(); });
+  return Symbol{best->name, best->address,
+                std::min(line(*next).address - best->address, kMaxKernelFunctionSize)};
 }
 
 }  // namespace jitagent::symbols

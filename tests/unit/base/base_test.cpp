@@ -1,5 +1,7 @@
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include <cmath>
 #include <csignal>
@@ -107,6 +109,21 @@ TEST_CASE("text is read from regular files and /proc, but not from a FIFO") {
   CHECK_FALSE(read_text_file(dir / "none"));
   CHECK(list_directory(dir.path()).size() == 2);
   CHECK(list_directory(dir / "none").empty());
+}
+
+TEST_CASE("a process's state is read whatever its name, until it has gone") {
+  const pid_t child = fork();
+  if (child == 0) {
+    prctl(PR_SET_NAME, "a) Z 1 (b");
+    raise(SIGSTOP);
+    _exit(0);
+  }
+  REQUIRE(waitpid(child, nullptr, WUNTRACED) == child);
+  const ProcessStat stat(child);
+  CHECK(stat.read().state == 'T');
+  kill(child, SIGKILL);
+  REQUIRE(waitpid(child, nullptr, 0) == child);
+  CHECK_FALSE(stat.read().is_alive());
 }
 
 TEST_CASE("a dump's name starts with its pid") {

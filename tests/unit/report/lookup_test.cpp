@@ -1,11 +1,15 @@
 // The code map, symbol tables and names.
+#include <fmt/core.h>
+
 #include <map>
 #include <random>
 
 #include "tests/support/catch.h"
+#include "tools/base/files.h"
 #include "tools/jit_code/code_map.h"
 #include "tools/runtimes/java_names.h"
 #include "tools/symbols/names.h"
+#include "tools/symbols/symbol_cache.h"
 #include "tools/symbols/text_tables.h"
 
 namespace jitagent {
@@ -139,6 +143,48 @@ TEST_CASE("kallsyms gives code symbols up to the next, by their best known name"
   CHECK(name_at(kallsyms.symbols, 0x1200) == "in_module");
   CHECK(name_at(kallsyms.symbols, 0x10000000) == "nothing");
   CHECK(symbols::parse_kallsyms("0000000000000000 T hidden\n", "_text").symbols.empty());
+}
+
+TEST_CASE("searching the kernel's sorted list gives the names that reading all of it gives") {
+  std::mt19937 random(7);
+  std::string text = "0000000000000000 A per_cpu\n0000000000001000 T _stext\n";
+  uint64_t end = 0x1000;
+  for (int i = 0; i < 500; ++i) {
+    end += i == 250 ? 0x41000 : random() % 3 * 8;  // aliases, and a gap that no function fills
+    text += fmt::format(
+        "{:016x} {} {}f{}\n", end, "tTwWdR" [random() % 6],
+        std::array { "", "_", "__", "$" }[random() % 4], i);
+  }
+  end += 8;
+  text += fmt::format("{:016x} T _etext\n{:016x} t later\n", end, end + 64);
+  const symbols::Kallsyms all = symbols::parse_kallsyms(text, "");
+  const symbols::SortedKallsyms sorted(text);
+  CHECK(sorted.address_of("_stext") == 0x1000);
+  CHECK(sorted.address_of("stext") == 0);
+  CHECK_FALSE(sorted.covers(0xfff));
+  CHECK_FALSE(sorted.covers(end));
+  const auto describe = [](const std::optional<symbols::Symbol>& symbol) {
+    return symbol ? fmt::format("{} {} {}", symbol->name, symbol->address, symbol->size) : "";
+  };
+  for (uint64_t address = 0x1000; address < end; address += 12) {
+    REQUIRE(sorted.covers(address));
+    REQUIRE(describe(sorted.find(address)) == describe(all.symbols.find(address)));
+  }
+  CHECK(symbols::SortedKallsyms("0000000000000000 T _stext\n0000000000000000 T _etext\n").empty());
+  CHECK(symbols::SortedKallsyms("0000000000001000 T _stext\n").empty());
+}
+
+TEST_CASE("a binary's symbols are kept only while loads go on asking for them") {
+  const auto file = symbols::ElfFile::open(open_regular_file("/proc/self/exe"), "", {});
+  symbols::SymbolCache cache;
+  const std::weak_ptr<const symbols::SymbolTable> first = cache.symbols_of(*file);
+  for (int load = 0; load < 3; ++load) {
+    cache.forget_unused();
+    CHECK(cache.symbols_of(*file) == first.lock());
+  }
+  cache.forget_unused();
+  cache.forget_unused();
+  CHECK(first.expired());
 }
 
 TEST_CASE("symbol tables that went through an editor read like clean ones") {
