@@ -5,6 +5,7 @@ import re
 import pytest
 
 from chain import describe, follow_chain
+from dispatch import NO_INLINING, callers_of, check_no_false_call, share_with_gap
 from exported import MISSING_CALLER, exported_samples, folded_stacks
 from needs import require_jdk
 from reports import Report
@@ -20,21 +21,7 @@ def chain(tmp_path_factory):
 
 
 def record_dispatch(perf, jdk, classes, *flags):
-    perf.record([jdk.java, agent_flag(), "-Xbatch", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Dispatch::*",
-                 *flags, "-cp", classes, "Dispatch", 500], "-g")
-
-
-def share_with_gap(stacks):
-    return sum(count for stack, count in stacks.items() if MISSING_CALLER in stack) / stacks.total()
-
-
-def callers_of(stacks, pattern):
-    return {caller for stack in stacks for caller, callee in zip(stack, stack[1:]) if re.search(pattern, callee)}
-
-
-def check_no_false_call(stacks):
-    assert callers_of(stacks, r"itable stub|vtable chunks|\.handle\(") <= {"void Dispatch.route()", MISSING_CALLER, "Interpreter"}
-    assert callers_of(stacks, r"Dispatch\.route\(") <= {"void Dispatch.serve()", MISSING_CALLER, "Interpreter"}
+    perf.record([jdk.java, agent_flag(), *NO_INLINING, *flags, "-cp", classes, "Dispatch", 500], "-g")
 
 
 def check_warned_of_share(warning, stacks):

@@ -6,17 +6,17 @@ import time
 import pytest
 
 import machine
+from exported import stacks_in
 from record_support import (as_nobody, kept_directory, public_java, public_workspace, recording, running,
                             samples_matching, spin)
 from needs import require_jdk
+from waits import check_stuck_stacks
 
-STUCK = ["inSleep", "inMonitor", "inPark", "inRead", "inTimedRead", "inAccept", "inSelect", "inPipe"]
 WALL = ("--wall", "-e", "cpu-clock")
 
 
-def stacks_of(ws, kept, *filters):
-    folded = ws.run([machine.JITAGENT, "export", "-i", kept, "-f", "folded", *filters]).stdout
-    return {stack: int(count) for stack, count in (line.rsplit(" ", 1) for line in folded.splitlines())}
+def folded_of(ws, kept, *filters):
+    return ws.run([machine.JITAGENT, "export", "-i", kept, "-f", "folded", *filters]).stdout
 
 
 def spent_ns(jvm):
@@ -31,14 +31,7 @@ def test_threads_that_blocked_earlier_have_whole_stacks(ws, compile_java, versio
         assert jvm.stdout.readline() == "ready\n"
         with recording(ws, jvm.pid, *WALL, "--keep") as recorder:
             time.sleep(0.5)
-    stacks = stacks_of(ws, kept_directory(recorder.said), "--thread-frames", "-t", "stuck-*")
-    assert len(stacks) == len(STUCK)
-    for method in STUCK:
-        [stack] = [stack for stack in stacks if f"stuck-{method}" in stack]
-        assert "thread_native_entry" in stack or "java_start" in stack
-        assert stack.index("java.lang.Thread.run()") < stack.index(f"Waits.{method}(")
-        assert stack.count("Waits.in") == 1 and "Interpreter" not in stack.split(";")
-    assert len(set(stacks.values())) == 1
+    check_stuck_stacks(folded_of(ws, kept_directory(recorder.said), "--thread-frames", "-t", "stuck-*"))
 
 
 def test_shares_agree_with_the_programs_own_timing(ws, compile_java, jdk):
@@ -49,10 +42,10 @@ def test_shares_agree_with_the_programs_own_timing(ws, compile_java, jdk):
             time.sleep(6)
             after = spent_ns(jvm)
     kept = kept_directory(recorder.said)
-    stacks = stacks_of(ws, kept, "-t", "request-*")
+    stacks = stacks_in(folded_of(ws, kept, "-t", "request-*"))
     timed = [end - start for start, end in zip(before, after)]
     for method, time_ns in zip(["useDatabase", "callService", "backOff"], timed):
-        seen = sum(count for stack, count in stacks.items() if f"Waits.{method}(" in stack)
+        seen = sum(count for stack, count in stacks.items() if f"Waits.{method}(" in ";".join(stack))
         assert seen / sum(stacks.values()) == pytest.approx(time_ns / sum(timed), abs=0.05), method
 
     report = json.loads(ws.run([machine.JITAGENT, "report", "-i", kept, "-t", "request-*", "--json"]).stdout)

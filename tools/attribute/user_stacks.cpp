@@ -31,14 +31,15 @@ Unwound UserStacks::complete(const events::Sample& sample, const process::Proces
   // Kernel threads have no user registers, and a guest's stack is not the one that was copied.
   const bool on_host = sample.mode == CpuMode::kUser || sample.mode == CpuMode::kKernel;
   const UserRegisters::Abi abi = sample.user_registers.abi;
-  if (sample.user_stack_room == 0 || !on_host) return Unwound::kNotTried;
+  const bool has_copy = sample.user_stack_room != 0;
+  if (!on_host || (!has_copy && abi == UserRegisters::kNone)) return Unwound::kNotTried;
   process_ = &process;
   time_ns_ = sample.time_ns;
   if (chain.has_user_part) {
     if (unwinder_ && abi != UserRegisters::k32Bit) supply_skipped_callers(sample, chain);
     return Unwound::kNotTried;
   }
-  if (abi == UserRegisters::kNone) return Unwound::kNotTried;
+  if (!has_copy || abi == UserRegisters::kNone) return Unwound::kNotTried;
   if (!unwinder_ || abi != UserRegisters::k64Bit) return Unwound::kUnsupported;
 
   const Ending ending = unwinder_->unwind(sample, sample.ip, *this, frames_);
@@ -47,7 +48,8 @@ Unwound UserStacks::complete(const events::Sample& sample, const process::Proces
   return outcome_of(ending, sample);
 }
 
-// A small copy beside the kernel's chain holds the callers that the frame pointer skips.
+// Beside the kernel's chain, a small copy or the link register holds the callers that the frame
+// pointer skips.
 void UserStacks::supply_skipped_callers(const events::Sample& sample, events::CallChain& chain) {
   const auto leaf = std::ranges::find(chain.entries, CpuMode::kUser, &events::ChainEntry::mode);
   if (leaf == chain.entries.end()) return;

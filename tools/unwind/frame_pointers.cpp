@@ -3,10 +3,26 @@
 #include "tools/unwind/prologue.h"
 
 namespace jitagent::unwind {
+namespace {
+
+// aarch64's tables show that the frame pointer was saved, but not that it was set.
+bool is_set_by_prologue(const CodeAddress& code, bool interrupted, const Machine& machine) {
+  const std::optional<symbols::Symbol> symbol = code.image->find_symbol(code.address);
+  return symbol && prologue_reader_for(machine).frame_pointer_by_prologue(
+                       {code.image->code_of(*symbol), code.address - symbol->address,
+                        interrupted}) == FramePointer::kSet;
+}
+
+}  // namespace
 
 FramePointer FramePointers::at(const CodeAddress& code, bool interrupted) {
   if (machine_ == nullptr) return FramePointer::kUnknown;
-  if (code.image != nullptr) return in_native(code);
+  if (code.image != nullptr) {
+    const FramePointer by_table = in_native(code);
+    return by_table == FramePointer::kUnknown && is_set_by_prologue(code, interrupted, *machine_)
+               ? FramePointer::kSet
+               : by_table;
+  }
   if (code.is_gap) return FramePointer::kSet;
   if (code.body == nullptr) return FramePointer::kUnknown;
   return code.is_in_interpreter() ? in_interpreter(code, interrupted)

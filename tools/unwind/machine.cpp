@@ -31,8 +31,8 @@ constexpr Machine kArm64 = {
     .elf_mach = EM_AARCH64,
     .perf_numbers = kArm64Numbers,
     .pc = 32,
-    .sp = 31,
-    .fp = 29,
+    .sp = aarch64::kSp,
+    .fp = aarch64::kFp,
     .callee_saved = bits(19, 29),
     .address_mask = bits(0, 47),
 };

@@ -28,6 +28,12 @@ inline constexpr uint8_t kRsp = 7;
 inline constexpr uint8_t kRip = 16;
 }  // namespace x86_64
 
+namespace aarch64 {
+inline constexpr uint8_t kFp = 29;
+inline constexpr uint8_t kLr = 30;
+inline constexpr uint8_t kSp = 31;
+}  // namespace aarch64
+
 // For a name as `uname -m` gives it. Null: its stacks cannot be unwound.
 const Machine* find_machine(std::string_view architecture);
 

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "tools/unwind/lost_frame_pointer.h"
+#include "tools/unwind/lost_link_register.h"
 
 namespace jitagent::unwind {
 namespace {
@@ -68,12 +69,8 @@ Ending Unwinder::unwind(const Registers& innermost, const StackCopy& stack, Addr
     const std::optional<Rules>& rules = rules_at(*code, cursor.interrupted);
     if (!rules) return is_native ? Ending::kNoRule : Ending::kNoJitRule;
     if (rules->return_address.empty()) return is_native ? Ending::kRoot : Ending::kNoJitRule;
-    if (!innermost.get(machine_.fp) && !frames.back().frame_pointer &&
-        machine_.elf_mach == EM_X86_64 && stack.runtime_addr != kStandInStackPointer &&
-        counts_from_frame_pointer(*rules, machine_)) {
-      frames.back().frame_pointer = derive_frame_pointer(
-          *code, *rules, cursor.registers.get(machine_.sp).value_or(0), stack, space);
-      cursor.registers.set(machine_.fp, frames.back().frame_pointer);
+    if (!innermost.get(machine_.fp) && stack.runtime_addr != kStandInStackPointer) {
+      derive_lost_registers(frames.back(), *rules, stack, space, cursor.registers);
     }
     if (code->is_in_interpreter() && code->vm_frames != nullptr) {
       frames.back().context = context_of(frames.back(), *rules, stack, space.time_ns(), cursor);
@@ -89,6 +86,20 @@ Ending Unwinder::unwind(const Registers& innermost, const StackCopy& stack, Addr
     if (ending) return *ending;
   }
   return Ending::kImplausible;
+}
+
+void Unwinder::derive_lost_registers(MachineFrame& frame, const Rules& rules,
+                                     const StackCopy& stack, AddressSpace& space,
+                                     Registers& registers) const {
+  const std::optional<uint64_t> sp = registers.get(machine_.sp);
+  if (machine_.elf_mach == EM_X86_64) {
+    if (frame.frame_pointer || !counts_from_frame_pointer(rules, machine_)) return;
+    frame.frame_pointer = derive_frame_pointer(*frame.code, rules, sp.value_or(0), stack, space);
+    registers.set(machine_.fp, frame.frame_pointer);
+  } else if (sp == stack.runtime_addr && !registers.get(aarch64::kLr) && frame.interrupted &&
+             evaluate(rules.cfa, registers, std::nullopt, stack).number == sp) {
+    registers.set(aarch64::kLr, derive_link_register(frame.runtime_addr, stack, machine_, space));
+  }
 }
 
 uint64_t Unwinder::context_of(const MachineFrame& frame, const Rules& rules, const StackCopy& stack,

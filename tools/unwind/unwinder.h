@@ -49,8 +49,8 @@ class Unwinder {
   // Replaces `frames`, innermost first. Stops rather than guess.
   Ending unwind(const Registers& innermost, const StackCopy& stack, AddressSpace& space,
                 std::vector<MachineFrame>& frames);
-  // The same for a sample. One that has a stack copy but not the registers to go with it starts at
-  // `pc`, and gets as far as rules count from the stack pointer.
+  // The same for a sample. One that has no stack pointer starts at `pc`, and gets as far as its
+  // stack copy or its link register leads.
   Ending unwind(const events::Sample& sample, uint64_t pc, AddressSpace& space,
                 std::vector<MachineFrame>& frames);
 
@@ -78,6 +78,9 @@ class Unwinder {
   };
 
   const std::optional<Rules>& rules_at(CodeAddress& code, bool interrupted);
+  // A blocked thread comes with only its program counter and its stack pointer.
+  void derive_lost_registers(MachineFrame& frame, const Rules& rules, const StackCopy& stack,
+                             AddressSpace& space, Registers& registers) const;
   static uint64_t context_of(const MachineFrame& frame, const Rules& rules, const StackCopy& stack,
                              uint64_t time_ns, const Cursor& cursor);
   // Moves to the caller, or says why there is none.

@@ -45,7 +45,7 @@ class Scene : public AddressSpace {
   DumpBuilder& built() { return built_; }
 
   // 64 bytes of code, whose table starts from the state just after a call.
-  void add_tabled(uint64_t addr, const std::vector<int>& instructions) {
+  void add_tabled(uint64_t addr, const std::vector<int>& instructions, std::string code = "") {
     const bool is_x86 = machine_.pc == x86_64::kRip;
     const std::string cie =
         built_.u32(0) + "\1zR\0\1\x78"s +
@@ -55,7 +55,8 @@ class Scene : public AddressSpace {
     const std::string fde = built_.u32(fde_position + 4) + built_.u32(-(64 + fde_position + 8)) +
                             built_.u32(64) + '\0' + bytes_of(instructions);
     built_.unwinding(built_.u32(cie.size()) + cie + built_.u32(fde.size()) + fde + built_.u32(0));
-    built_.load("tabled", addr, 64);
+    code.resize(64);
+    built_.load("tabled", addr, code, addr);
   }
 
   void add_untabled(uint64_t addr, const std::string& code) {
@@ -266,6 +267,41 @@ TEST_CASE("on Arm the return address is in a register, or signed on the stack") 
   scene.set(30, kCaller + 4);
   scene.unwind(kLeaf, {0, uint64_t{0x5a} << 48 | (kUnnamed + 4)});
   CHECK(scene.chain == Chain{kLeaf, kCaller + 3, kUnnamed + 3});
+}
+
+TEST_CASE("on Arm a blocked leaf gets its caller only if both calls and the frame confirm it") {
+  constexpr uint64_t kOuter = 0x4000;
+  constexpr uint32_t kSaveRecord = 0xa9be7bfd, kReturn = 0xd65f03c0, kSystemCall = 0xd4000001;
+  const auto call = [](uint64_t from, uint64_t to) -> uint32_t {
+    return 0x94000000 | ((to - from) / 4 & 0x3ffffff);
+  };
+  struct Case {
+    uint32_t outer = 0;
+    std::array<uint32_t, 3> caller{};
+    uint32_t leaf = kSystemCall;
+    int return_slot = 3;  // in words below the caller's caller's sp
+  };
+  const Case right{call(kOuter, kCaller), {kSaveRecord, 0, call(kCaller + 8, kLeaf)}};
+  const auto chain_in = [](const Case& shape) {
+    Scene scene("aarch64");
+    const auto word = [&](uint32_t bits) { return scene.built().u32(bits); };
+    scene.add_tabled(kLeaf, {}, word(shape.leaf));
+    scene.add_tabled(kCaller, {DW_CFA_def_cfa_offset, 32, DW_CFA_offset | 30, shape.return_slot},
+                     word(shape.caller[0]) + word(shape.caller[1]) + word(shape.caller[2]));
+    scene.add_tabled(kOuter, {DW_CFA_undefined, 30}, word(shape.outer));
+    scene.unwind(kLeaf + 4, {0, uint64_t{0x5a} << 48 | (kOuter + 4), 0, kOuter + 4});
+    return scene.chain;
+  };
+  CHECK(chain_in(right) == Chain{kLeaf + 4, kCaller + 11, kOuter + 3});
+
+  std::array<Case, 6> wrong{right, right, right, right, right, right};
+  wrong[0].outer = 0xd63f0100;  // through a register
+  wrong[1].caller[2] = call(kCaller + 8, kOuter);
+  wrong[2].caller = {kReturn, kSaveRecord, right.caller[2]};
+  wrong[3].caller[1] = kSaveRecord;
+  wrong[4].leaf = kReturn;
+  wrong[5].return_slot = 1;
+  for (const Case& shape : wrong) CHECK(chain_in(shape) == Chain{kLeaf + 4});
 }
 
 TEST_CASE("expressions compute, or give nothing") {
