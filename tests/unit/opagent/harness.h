@@ -89,4 +89,16 @@ extern long g_allocations_until_failure;
 extern long g_free_disk_bytes;
 extern long g_longest_write;
 
+inline constexpr char kCode[] = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ+-";
+inline constexpr unsigned kSize = sizeof kCode - 1;
+
+inline uint64_t address_of(const void* pointer) {
+  return reinterpret_cast<uintptr_t>(pointer);
+}
+
+inline int send_lines(op_agent_t agent, const void* code,
+                      const std::vector<debug_line_info>& lines) {
+  return outcome(op_write_debug_line_info(agent, code, lines.size(), lines.data()));
+}
+
 }  // namespace jitagent::test
