@@ -171,3 +171,17 @@ def test_a_dump_of_any_name_and_a_deleted_program_serve_while_the_process_lives(
         process.communicate("\n")
     report = Report(perf, "-i", kept_directory(recorder.said))
     assert report.samples("hot") > 20 and report.samples("native_spin") > 20
+
+
+def test_a_program_replaced_in_its_container_keeps_the_names_of_what_runs(perf, copy_jit):
+    shutil.copy(copy_jit, perf.path / "app")
+    perf.run(["objcopy", "--redefine-sym", "native_spin=renamed", copy_jit, "next"])
+    steps = ["load", "f", 0, "wait", "native", 1200, "wait"]
+    with perf.start([require_program("unshare"), "--mount", "./app", *steps]) as app:
+        assert app.stdout.readline() == "ready\n"
+        (perf.path / "next").replace(perf.path / "app")
+        with recording(perf, app.pid):
+            print(file=app.stdin, flush=True)
+            assert app.stdout.readline() == "ready\n"
+    assert samples_matching(perf.path / "out.folded", "native_spin") > 500
+    assert samples_matching(perf.path / "out.folded", "renamed") == 0
