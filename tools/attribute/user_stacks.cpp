@@ -57,6 +57,11 @@ void UserStacks::supply_skipped_callers(const events::Sample& sample, events::Ca
   if (sites_.frame_pointer_at(site, true) == unwind::FramePointer::kSet) return;
   unwinder_->unwind(sample, leaf->address, *this, frames_);
   frames_.resize(frames_until_chain_holds());
+  // A table may lag behind its prologue, and then the link register only repeats the chain.
+  if (sample.user_stack_room == 0 && frames_.size() > 1 && leaf + 1 != chain.entries.end() &&
+      frames_[1].runtime_addr == leaf[1].address) {
+    return;
+  }
   // Naming only the few interpreted frames in the copy would split each method's callers in two.
   for (unwind::MachineFrame& frame : frames_) frame.code = nullptr;
   replace_user_leaf(chain);

@@ -53,8 +53,8 @@ bool Session::run_until(std::optional<double> time) {
   while (!is_interrupted_ && !recorder_->has_ended() && !has_passed(deadline_)) {
     if (meter_) meter_->update();
     if (!subject_->keep_watch()) break;
-    if (has_passed(piece_start_ + kReadSymbolsAfterSeconds)) {
-      symbols_.start(pids_, recorder_->samples_kernel());
+    if (symbols_.can_start() && has_passed(piece_start_ + kReadSymbolsAfterSeconds)) {
+      symbols_.start(sampler() != nullptr ? sampler()->pids() : pids_, recorder_->samples_kernel());
     }
     const double next_watch = now_seconds() + watch_seconds();
     const auto signal = signals_.next(

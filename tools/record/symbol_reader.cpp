@@ -6,9 +6,7 @@
 
 #include "tools/base/files.h"
 #include "tools/base/proc.h"
-#include "tools/record/cpu_meter.h"
 #include "tools/symbols/kernel.h"
-#include "tools/symbols/native_image.h"
 
 namespace jitagent::record {
 namespace {
@@ -20,21 +18,20 @@ void read_largest_binary(pid_t pid, symbols::SymbolCache& cache) {
     return entry.is_executable() && entry.path.starts_with('/') ? entry.end - entry.begin : 0;
   });
   if (largest == entries.end()) return;
-  // In a container its debug file lies below the process's root too.
-  const symbols::NativeImage image({largest->path, "", largest->inode, pid},
-                                   {.symfs = fmt::format("/proc/{}/root", pid), .cache = &cache});
+  const std::string root = fmt::format("/proc/{}/root", pid);
+  const auto file =
+      symbols::ElfFile::open(open_regular_file(root + largest->path), largest->path, {root, ""});
+  if (file && !file->build_id().empty()) cache.symbols_of(*file);
 }
 
 }  // namespace
 
 void SymbolReader::start(const std::vector<pid_t>& pids, bool with_kernel) {
-  if (std::exchange(is_too_late_, true)) return;
-  // A failure is left to the load, which meets it again and reports it.
-  reading_ = std::async(std::launch::async, [this, pids, with_kernel] {
-    for (const pid_t pid : pids) {
-      read_largest_binary(pid, cache_);
-      for (const pid_t child : descendants_of(pid)) read_largest_binary(child, cache_);
-    }
+  is_too_late_ = true;
+  // Where no thread can be started, this runs in cache(). Any other failure is left to the load,
+  // which meets it again and reports it.
+  reading_ = std::async([this, pids, with_kernel] {
+    for (const pid_t pid : pids) read_largest_binary(pid, cache_);
     if (with_kernel) symbols::running_kernel_code();
   });
 }

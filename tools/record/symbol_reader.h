@@ -12,9 +12,10 @@ namespace jitagent::record {
 
 class SymbolReader {
  public:
-  // Starts on the kernel if asked to, and on the largest binary of each process and of its
-  // descendants, which is as a rule its runtime. Only the first call does anything.
+  // Starts on the kernel if asked to, and on the largest binary of each process, which is as a
+  // rule its runtime. Only while can_start().
   void start(const std::vector<pid_t>& pids, bool with_kernel);
+  bool can_start() const { return !is_too_late_; }
   // For the next load. Waits for what has been started.
   symbols::SymbolCache& cache();
 

@@ -1,4 +1,5 @@
-// All that jitagent knows about one language runtime. No other folder names a runtime.
+// All that jitagent knows about one language runtime. Outside this folder only record/,
+// which starts the agents, names one.
 //
 // To add one, define a Runtime in a new file here, and list it in recognise.cpp. A field that is
 // left out keeps the generic runtime's value, which assumes nothing.

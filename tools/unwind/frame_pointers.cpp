@@ -5,12 +5,14 @@
 namespace jitagent::unwind {
 namespace {
 
-// aarch64's tables show that the frame pointer was saved, but not that it was set.
-bool is_set_by_prologue(const CodeAddress& code, bool interrupted, const Machine& machine) {
+// aarch64's tables show that the frame pointer was saved, but not that it was set, and they leave
+// out the PLT.
+FramePointer by_native_prologue(const CodeAddress& code, bool interrupted) {
   const std::optional<symbols::Symbol> symbol = code.image->find_symbol(code.address);
-  return symbol && prologue_reader_for(machine).frame_pointer_by_prologue(
-                       {code.image->code_of(*symbol), code.address - symbol->address,
-                        interrupted}) == FramePointer::kSet;
+  if (!symbol) return FramePointer::kUnknown;
+  const FramePointer found = aarch64::kPrologueReader.frame_pointer_by_prologue(
+      {code.image->code_of(*symbol), code.address - symbol->address, interrupted});
+  return found == FramePointer::kNotKept ? FramePointer::kUnknown : found;
 }
 
 }  // namespace
@@ -19,9 +21,8 @@ FramePointer FramePointers::at(const CodeAddress& code, bool interrupted) {
   if (machine_ == nullptr) return FramePointer::kUnknown;
   if (code.image != nullptr) {
     const FramePointer by_table = in_native(code);
-    return by_table == FramePointer::kUnknown && is_set_by_prologue(code, interrupted, *machine_)
-               ? FramePointer::kSet
-               : by_table;
+    const bool is_open = by_table == FramePointer::kUnknown && machine_->elf_mach == EM_AARCH64;
+    return is_open ? by_native_prologue(code, interrupted) : by_table;
   }
   if (code.is_gap) return FramePointer::kSet;
   if (code.body == nullptr) return FramePointer::kUnknown;

@@ -33,18 +33,22 @@ bool runs_straight_to(uint64_t start, uint64_t pc, AddressSpace& space) {
   return !code.empty();
 }
 
-// The return address of the function's first call that leads to `pc`.
+// The return address of the function's one call that leads to `pc`. A function that jumps may have
+// handed its place on the stack to another.
 std::optional<uint64_t> find_call(uint64_t function, uint64_t pc, AddressSpace& space) {
   const Bytes code = code_at(function, space);
+  std::optional<uint64_t> found;
   bool has_frame = false;
   for (size_t index = 0; index < kReach; ++index) {
     const Instruction next(code, index);
-    // Either would take the search into the next function.
-    if (next.saves_record() && std::exchange(has_frame, true)) break;
-    if (next.leaves() && !has_frame) break;
+    const bool is_past_end =
+        index * kWord >= code.size() || (next.saves_record() && std::exchange(has_frame, true));
+    if (is_past_end) return found;
+    if (next.jumps() || (next.leaves() && !has_frame)) break;
     const uint64_t address = function + index * kWord;
     const std::optional<int64_t> distance = next.call_distance();
-    if (distance && runs_straight_to(address + *distance, pc, space)) return address + kWord;
+    if (!distance || !runs_straight_to(address + *distance, pc, space)) continue;
+    if (std::exchange(found, address + kWord)) break;
   }
   return std::nullopt;
 }

@@ -277,7 +277,7 @@ TEST_CASE("on Arm a blocked leaf gets its caller only if both calls and the fram
   };
   struct Case {
     uint32_t outer = 0;
-    std::array<uint32_t, 3> caller{};
+    std::array<uint32_t, 4> caller{};
     uint32_t leaf = kSystemCall;
     int return_slot = 3;  // in words below the caller's caller's sp
   };
@@ -287,20 +287,23 @@ TEST_CASE("on Arm a blocked leaf gets its caller only if both calls and the fram
     const auto word = [&](uint32_t bits) { return scene.built().u32(bits); };
     scene.add_tabled(kLeaf, {}, word(shape.leaf));
     scene.add_tabled(kCaller, {DW_CFA_def_cfa_offset, 32, DW_CFA_offset | 30, shape.return_slot},
-                     word(shape.caller[0]) + word(shape.caller[1]) + word(shape.caller[2]));
+                     word(shape.caller[0]) + word(shape.caller[1]) + word(shape.caller[2]) +
+                         word(shape.caller[3]));
     scene.add_tabled(kOuter, {DW_CFA_undefined, 30}, word(shape.outer));
     scene.unwind(kLeaf + 4, {0, uint64_t{0x5a} << 48 | (kOuter + 4), 0, kOuter + 4});
     return scene.chain;
   };
   CHECK(chain_in(right) == Chain{kLeaf + 4, kCaller + 11, kOuter + 3});
 
-  std::array<Case, 6> wrong{right, right, right, right, right, right};
+  std::vector<Case> wrong(8, right);
   wrong[0].outer = 0xd63f0100;  // through a register
   wrong[1].caller[2] = call(kCaller + 8, kOuter);
   wrong[2].caller = {kReturn, kSaveRecord, right.caller[2]};
   wrong[3].caller[1] = kSaveRecord;
   wrong[4].leaf = kReturn;
   wrong[5].return_slot = 1;
+  wrong[6].caller[3] = 0x14000400;  // a tail call
+  wrong[7].caller[3] = call(kCaller + 12, kLeaf);
   for (const Case& shape : wrong) CHECK(chain_in(shape) == Chain{kLeaf + 4});
 }
 
