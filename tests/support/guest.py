@@ -165,13 +165,14 @@ class GuestWorkspace(Workspace):
 
     def record_chain(self, *flags: object, options: str = "unwind=on") -> None:
         """Records stack copies of Chain, once it is warm. The tarball's contents must be in tree/."""
-        perf = self.record_command("--call-graph", "dwarf,8192", "-m", "16M", frequency=2000)
+        # The rarest branch that must be seen has one sample in 130.
+        perf = self.record_command("--call-graph", "dwarf,8192", "-m", "32M", frequency=2999)
         # So early, C2 takes String's small methods for cold, and would not inline them.
         java = [self.java, f"-agentpath:/mnt/tree/lib/libjitagent.so={options}", *stacks.chain_flags(self._jvm),
                 "-XX:CompileCommand=option,Chain*::*,double,CompileThresholdScaling,0.1",
                 "-XX:CompileCommand=inline,java.lang.String::*", "-XX:+PrintCompilation",
                 *flags, "-cp", "/mnt", "Chain", "/mnt/libchain.so"]
-        check_tiers(self.run(["sh", "-c", _RECORD_CHAIN, "sh", 0.2, " ".join(map(str, perf)), *java]).stdout)
+        check_tiers(self.run(["sh", "-c", _RECORD_CHAIN, "sh", 0.5, " ".join(map(str, perf)), *java]).stdout)
 
     def fetch(self) -> list[object]:
         """Returns the options with which this machine's jitagent finds the guest's files."""
