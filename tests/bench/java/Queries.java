@@ -12,22 +12,31 @@ public final class Queries {
     "select item, price from sales where price between 20 and 70 order by item desc, id limit 20",
   };
 
-  public static void main(String[] args) throws Exception {
+  static Statement openDatabase() throws Exception {
     Connection database = DriverManager.getConnection("jdbc:h2:mem:;OPTIMIZE_REUSE_RESULTS=FALSE");
     Statement statement = database.createStatement();
     statement.execute(
         "create table sales(id int primary key, shop int, item varchar(12), price double) as"
             + " select x, mod(x, 61), 'item' || mod(x * 13, 500), mod(x, 400) / 4.0"
             + " from system_range(1, 15000)");
-    long end = Long.parseLong(args[0]) * 1_000_000_000;
-    while (ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime() < end) {
-      for (String query : QUERIES) {
-        try (ResultSet rows = statement.executeQuery(query)) {
-          while (rows.next()) {
-            rows.getString(1);
-          }
+    return statement;
+  }
+
+  static void round(Statement statement) throws Exception {
+    for (String query : QUERIES) {
+      try (ResultSet rows = statement.executeQuery(query)) {
+        while (rows.next()) {
+          rows.getString(1);
         }
       }
+    }
+  }
+
+  public static void main(String[] args) throws Exception {
+    Statement statement = openDatabase();
+    long end = Long.parseLong(args[0]) * 1_000_000_000;
+    while (ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime() < end) {
+      round(statement);
     }
   }
 }
