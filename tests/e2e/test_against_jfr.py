@@ -34,9 +34,10 @@ def outside_the_vm(stacks):
 
 
 def test_javacs_top_methods_have_the_same_totals(perf):
+    """A shorter run than this one is mostly warm-up, whose time in the VM JFR sees in part, and has too few samples."""
     jdk = require_jdk(25)
     perf.run([machine.JITAGENT, "record", "-F", 499, "-o", "out.folded", "--", jdk.java, *JFR, "-XX:+UseSerialGC",
-              *perf.javac_arguments(jdk, "java/util/concurrent")])
+              *perf.javac_arguments(jdk)])
     folded_by_jfr = perf.run([jdk.java, machine.SOURCE / "tests/e2e/programs/jfr/Fold.java", "javac.jfr"]).stdout
     ours = in_javac(java_stacks(outside_the_vm(stacks_in((perf.path / "out.folded").read_text())), jitagents_method))
     found = agreement(ours, in_javac(java_stacks(stacks_in(folded_by_jfr), jfrs_method)))
