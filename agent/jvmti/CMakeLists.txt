@@ -23,8 +23,8 @@ add_library(jitagent_jvmti_core STATIC
   code_reporter.cpp
   event_methods.cpp
   hotspot/class_reader.cpp
+  hotspot/header_finder.cpp
   hotspot/interpreter_layout.cpp
-  hotspot/tier_finder.cpp
   hotspot/vm_memory.cpp
   hotspot/vm_structs.cpp
   java_names.cpp

@@ -12,8 +12,8 @@
 #include "agent/jvmti/class_reporter.h"
 #include "agent/jvmti/code_reporter.h"
 #include "agent/jvmti/frames/frame_rules.h"
+#include "agent/jvmti/hotspot/header_finder.h"
 #include "agent/jvmti/hotspot/interpreter_layout.h"
-#include "agent/jvmti/hotspot/tier_finder.h"
 #include "agent/jvmti/method_describer.h"
 #include "agent/jvmti/thread_reporter.h"
 #include "agent/jvmti/vm_identity.h"
@@ -43,7 +43,7 @@ struct Session {
   VmIdentity vm;
   hotspot::VmStructs structs;
   SmapAccess smap_access = SmapAccess::kNone;
-  std::optional<hotspot::TierFinder> tiers;
+  std::optional<hotspot::HeaderFinder> headers;
   std::optional<ClassReporter> classes;
 
   std::atomic<bool> with_lines = true;
@@ -80,19 +80,23 @@ void JNICALL on_method_load(jvmtiEnv* jvmti, jmethodID method, jint code_size, c
                             const void* compile_info) {
   Session& session = *g_session;
   session.recorder.guard([&] {
-    if (code_size <= 0 || !session.recorder.accepts_function() ||
-        (session.arrival() == Arrival::kReplayed &&
-         session.reporter.has_method(method, reinterpret_cast<uintptr_t>(code), code_size))) {
+    if (code_size <= 0 || !session.recorder.accepts_function()) return;
+    const auto vma = reinterpret_cast<uintptr_t>(code);
+    const hotspot::BodyFacts facts = session.headers
+                                         ? session.headers->describe(vma, code_size)
+                                         : hotspot::BodyFacts{static_cast<uint32_t>(code_size)};
+    if (session.arrival() == Arrival::kReplayed &&
+        session.reporter.has_method(method, vma, facts.code_size)) {
       return;
     }
     const size_t map_size = map != nullptr && map_length > 0 ? map_length : 0;
-    const MethodLoad load{
-        method, code, static_cast<uint32_t>(code_size), {map, map_size}, compile_info};
+    const MethodLoad load{method, code, facts.code_size, {map, map_size}, compile_info};
     std::unique_ptr<MethodNames> names(session.idle_names.exchange(nullptr));
     if (!names) names = std::make_unique<MethodNames>(session.smap_access);
     MethodDescriber describer(jvmti, load, session.with_lines);
     if (auto function = describer.describe(*names, session.unload_count)) {
-      if (session.tiers) session.tiers->describe(*function);
+      function->tier_name = facts.tier_name;
+      function->tier_grade = facts.tier_grade;
       session.reporter.report_method(method, *function, session.arrival());
     }
     names.reset(session.idle_names.exchange(names.release()));
@@ -100,12 +104,21 @@ void JNICALL on_method_load(jvmtiEnv* jvmti, jmethodID method, jint code_size, c
   });
 }
 
+// From JDK 20 only collectors end code. Before, a sweeper also ends code that has been replaced,
+// which may have run since the last pause. There a method's id points to a word that is never
+// freed, and that the collector clears when it unloads the class.
+bool was_ended_by_collector(const Session& session, jmethodID method) {
+  if (session.vm.jdk_version >= 20) return true;
+  return hotspot::VmMemory().read<uintptr_t>(reinterpret_cast<uintptr_t>(method)) == 0;
+}
+
 void JNICALL on_method_unload(jvmtiEnv* /*jvmti*/, jmethodID method, const void* code) {
   Session& session = *g_session;
   ++session.unload_count;
   session.recorder.guard([&] {
+    const bool at_pause = session.last_pause_ns != 0 && was_ended_by_collector(session, method);
     session.reporter.report_unload(method, reinterpret_cast<uintptr_t>(code),
-                                   session.last_pause_ns);
+                                   at_pause ? session.last_pause_ns.load() : 0);
   });
 }
 
@@ -245,11 +258,11 @@ bool connect(JavaVM* vm, Session& session) {
   session.vm = identify_vm(jvmti);
   if (session.vm.is_hotspot) {
     session.smap_access = get_smap_access(jvmti);
-    session.structs =
-        hotspot::read_vm_structs(reinterpret_cast<const void*>(vm->functions->GetEnv));
+    session.structs = hotspot::read_vm_structs(reinterpret_cast<const void*>(vm->functions->GetEnv),
+                                               session.vm.jdk_version);
   }
   if (const auto& fields = session.structs.nmethods) {
-    session.tiers.emplace(*fields, session.vm.version.find("jvmci") != std::string::npos);
+    session.headers.emplace(*fields, session.vm.version.find("jvmci") != std::string::npos);
   }
   if (const auto& fields = session.structs.classes) {
     session.classes.emplace(
@@ -298,8 +311,7 @@ jvmtiError set_callbacks(Session& session) {
 
 jvmtiError set_usual_events(Session& session, jvmtiEventMode mode) {
   session.last_pause_ns = 0;
-  // Before JDK 20 a sweeper frees code, whatever the collector does, and well after it tells us.
-  if (session.vm.is_hotspot && session.vm.jdk_version >= 20) {
+  if (session.vm.is_hotspot) {
     session.jvmti->SetEventNotificationMode(mode, JVMTI_EVENT_GARBAGE_COLLECTION_START, nullptr);
   }
   session.jvmti->SetEventNotificationMode(mode, JVMTI_EVENT_THREAD_START, nullptr);

@@ -49,6 +49,15 @@ def test_deoptimised_method_is_reported_again(ws, each_jdk, compile_java):
     assert b"Circle.area" in bodies[-1].trailer
 
 
+def test_a_body_includes_the_stubs_at_its_end(ws, each_jdk, compile_java):
+    listing = ws.run([each_jdk.java, agent_flag(), "-Xbatch", "-XX:+UnlockDiagnosticVMOptions", "-XX:+PrintNMethods",
+                      "-XX:CompileCommand=compileonly,shop/*.*", "-cp", compile_java("agent"), "Shop", 200]).stdout
+    extents = {(int(begin, 16), int(end, 16))
+               for begin, end in re.findall(r"main code +\[(\w+),\w+\].*\n stub code +\[\w+,(\w+)\]", listing)}
+    bodies = {(body.address, body.address + body.size) for body in only_dump(ws).named(" shop.")}
+    assert len(bodies) >= 3 and bodies <= extents
+
+
 def test_xint_is_all_interpreter(perf, each_jdk, compile_java):
     perf.record([each_jdk.java, agent_flag(), "-Xint", "-cp", compile_java("agent"), "Shop", 200])
     perf.inject()
@@ -91,6 +100,15 @@ def test_reused_addresses_never_take_another_phase_s_name(perf, each_jdk, compil
 @pytest.mark.parametrize("collector", ["G1GC", "ZGC", "ShenandoahGC"])
 def test_reused_addresses_under_concurrent_collectors(perf, compile_java, collector):
     check_churn(perf, [require_jdk(25).java, f"-XX:+Use{collector}", "-cp", compile_java("agent")])
+
+
+def test_code_of_an_unloaded_class_ends_with_the_collection_that_found_it(ws, each_jdk, compile_java):
+    """Its event may come later, when the addresses' next owner is running already."""
+    result = ws.run([each_jdk.java, agent_flag(), "-XX:+UseSerialGC", "-Xbatch", "-cp", compile_java("agent"), "Churn", 6, 200])
+    phases = [(name, int(start), int(end)) for name, start, end in map(str.split, result.stdout.splitlines())]
+    unloads = only_dump(ws).unloads
+    for (name, _, end), (_, next_start, _) in zip(phases[:4], phases[1:]):
+        assert end < max(time for body, time in unloads if name in body.name) < next_start, name
 
 
 def check_churn(perf, java):

@@ -51,19 +51,9 @@ def record_chain(perf, jdk, chain, *flags, attach=False, options="unwind=on"):
     return samples
 
 
-def in_reported_code(jdk, samples):
-    """JDK 8 and 11 report a method without the stubs through which it calls the interpreter. Chain spends
-    0.5 to 0.9% of its time there, and such a sample is one unnamed frame."""
-    if jdk.version > 11:
-        return samples
-    kept = [sample for sample in samples if [frame.symbol for frame in sample.stack] != ["[unknown]"]]
-    assert len(kept) >= 0.98 * len(samples)
-    return kept
-
-
-def check_both_unwinders(perf, jdk, samples_of_perf):
-    check_chain(in_reported_code(jdk, samples_of_perf))
-    samples = in_reported_code(jdk, exported_samples(perf, "--no-inline", "--thread", "main"))
+def check_both_unwinders(perf, samples_of_perf):
+    check_chain(samples_of_perf)
+    samples = exported_samples(perf, "--no-inline", "--thread", "main")
     check_chain(samples)
     assert describe(filter(has_wrong_line, samples)) == ""
     print(f"{named_share_of_interpreted(samples):.2%} of the interpreted frames are named")
@@ -72,16 +62,16 @@ def check_both_unwinders(perf, jdk, samples_of_perf):
 
 @pytest.mark.parametrize("flag", ["-XX:-PreserveFramePointer", "-XX:+PreserveFramePointer"])
 def test_every_frame_of_a_known_chain_is_right(perf, each_jdk, chain, flag):
-    check_both_unwinders(perf, each_jdk, record_chain(perf, each_jdk, chain, flag))
+    check_both_unwinders(perf, record_chain(perf, each_jdk, chain, flag))
 
 
 def test_stacks_are_whole_after_attaching(perf, each_jdk, chain):
-    check_both_unwinders(perf, each_jdk, record_chain(perf, each_jdk, chain, attach=True))
+    check_both_unwinders(perf, record_chain(perf, each_jdk, chain, attach=True))
 
 
 def test_stacks_are_whole_with_zgc(perf, chain):
     jdk = require_jdk(25)
-    check_both_unwinders(perf, jdk, record_chain(perf, jdk, chain, "-XX:+UseZGC", "-Xmx64m"))
+    check_both_unwinders(perf, record_chain(perf, jdk, chain, "-XX:+UseZGC", "-Xmx64m"))
 
 
 def test_conda_forges_perf_unwinds_too(perf, jdk, chain):

@@ -107,7 +107,7 @@ def test_a_musl_host_with_many_threads_loses_nothing(ws, jdk, arch, lib, musl):
     dumps = [read_dump(path) for path in ws.dumps()]
     (of_agent,) = [dump for dump in dumps if dump.named("Host")]
     assert sorted(load.name for load in of_agent.loads) == sorted(f"void Host.m{n}()" for n in range(8000))
-    assert len(set(of_agent.unloads)) == 4000 and of_agent.closed and not of_agent.has_loss
+    assert len({body.address for body, _ in of_agent.unloads}) == 4000 and of_agent.closed and not of_agent.has_loss
     assert sum(bool(dump.named("child")) for dump in dumps) == 4
 
 

@@ -84,7 +84,7 @@ def _methods(fields: _Fields, time_ns: int) -> Iterator[Method]:
 @dataclass
 class Dump:
     loads: list[Load] = field(default_factory=list)
-    unloads: list[int] = field(default_factory=list)
+    unloads: list[tuple[Load, int]] = field(default_factory=list)  # each with the time of its end
     duplicates: list[Load] = field(default_factory=list)  # equal to a load that is still live
     methods: list[Method] = field(default_factory=list)
     thread_names: list[tuple[int, str]] = field(default_factory=list)
@@ -113,7 +113,7 @@ def read_dump(path: Path) -> Dump:
     magic, version, at = struct.unpack_from("III", data)
     assert (magic, version) == (0x4A695444, 1)
     dump = Dump()
-    live: dict[int, tuple[str, int]] = {}
+    live: dict[int, Load] = {}
     lines: list[tuple[int, str, int]] = []
     trailer = b""
     shadow_is_next = False
@@ -131,16 +131,15 @@ def read_dump(path: Path) -> Dump:
         elif kind == 0:
             address, code_size = struct.unpack_from("QQ", record, 32)
             load = Load(record[56 : size - code_size - 1].decode(), address, code_size, time_ns, lines, trailer)
-            if live.get(address) == (load.name, code_size):
+            if address in live and (live[address].name, live[address].size) == (load.name, code_size):
                 dump.duplicates.append(load)
-            live[address] = (load.name, code_size)
+            live[address] = load
             dump.loads.append(load)
             lines, trailer = [], b""
         elif kind == 2:
             address, lines, trailer = _debug_info(record)
             if trailer.startswith(b"JITAGENT\1\1"):
-                dump.unloads.append(address)
-                del live[address]
+                dump.unloads.append((live.pop(address), time_ns))
             dump.has_loss |= trailer.startswith(b"JITAGENT\1\5")
             blocks = _blocks(trailer)
             if 10 in blocks:

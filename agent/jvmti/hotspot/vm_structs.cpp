@@ -193,7 +193,7 @@ std::optional<ClassFields> class_fields(Tables& tables) {
 
 }  // namespace
 
-VmStructs read_vm_structs(const void* vm_function) {
+VmStructs read_vm_structs(const void* vm_function, int jdk_version) {
   // A program that embeds the JVM may keep its symbols private. Without a handle, as for a JVM that
   // is part of the program, dlsym searches the public ones.
   Dl_info file{};
@@ -211,6 +211,12 @@ VmStructs read_vm_structs(const void* vm_function) {
       .comp_level = tables.offset({"nmethod::_comp_level"}),
       .entry_bci = tables.offset({"nmethod::_entry_bci"}),
   });
+  if (structs.nmethods && jdk_version < 17) {
+    structs.nmethods->extent = tables.whole(BlobExtentFields{
+        .size = tables.offset({"CodeBlob::_size"}),
+        .code_end = tables.offset({"CodeBlob::_data_offset"}),
+    });
+  }
   structs.codelets = tables.whole(CodeletFields{
       .queue_address = tables.address("AbstractInterpreter::_code"),
       .queue_buffer = tables.offset({"StubQueue::_stub_buffer"}),

@@ -31,12 +31,19 @@ struct ClassFields {
   uint32_t symbol_body;
 };
 
+// Both hold a distance from the header.
+struct BlobExtentFields {
+  uint32_t size;
+  uint32_t code_end;
+};
+
 struct NmethodFields {
   uint32_t name;
   uint32_t code;  // holds the code's address, or its distance from the header
   bool code_is_address;
   uint32_t comp_level;
   uint32_t entry_bci;
+  std::optional<BlobExtentFields> extent = {};  // only where load events give too small a size
 };
 
 struct CodeletFields {
@@ -62,6 +69,6 @@ struct VmStructs {
 };
 
 // `vm_function` is any function of the JVM's library.
-VmStructs read_vm_structs(const void* vm_function);
+VmStructs read_vm_structs(const void* vm_function, int jdk_version);
 
 }  // namespace jitagent::jvmti::hotspot

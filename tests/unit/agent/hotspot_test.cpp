@@ -7,7 +7,7 @@
 #include <random>
 
 #include "agent/jvmti/hotspot/class_reader.h"
-#include "agent/jvmti/hotspot/tier_finder.h"
+#include "agent/jvmti/hotspot/header_finder.h"
 #include "tests/support/catch.h"
 
 namespace jitagent::jvmti::hotspot {
@@ -68,24 +68,47 @@ TEST_CASE("the search for a body's header crosses pages, and stops at unreadable
     uint8_t level;
   };
   const FencedPages pages(8);
-  TierFinder finder({offsetof(Header, name), offsetof(Header, code_offset), false,
-                     offsetof(Header, level), offsetof(Header, entry_bci)},
-                    false);
+  HeaderFinder finder({offsetof(Header, name), offsetof(Header, code_offset), false,
+                       offsetof(Header, level), offsetof(Header, entry_bci)},
+                      false);
   const auto tier_with = [&](uint32_t header_offset, uint32_t code_offset, const char* name) {
     std::fill(pages.begin(), pages.end(), 0);
     const Header header{name, code_offset - header_offset, 7, 2};
     std::memcpy(pages.begin() + header_offset, &header, sizeof header);
-    op_function function{};
-    function.vma = address_in_vm(pages.begin() + code_offset);
-    function.code_size = 16;
-    finder.describe(function);
-    return std::string(function.tier_name != nullptr ? function.tier_name : "none");
+    const BodyFacts facts = finder.describe(address_in_vm(pages.begin() + code_offset), 16);
+    return std::string(facts.tier_name != nullptr ? facts.tier_name : "none");
   };
   CHECK(tier_with(64, 320, "nmethod") == "C1 level 2 OSR");
   CHECK(tier_with(4088, 4224, "nmethod") == "C1 level 2 OSR");
   CHECK(tier_with(0, 5 * 4096, "native nmethod") == "native wrapper");
   CHECK(tier_with(64, 9000, "adapter") == "none");
   CHECK(tier_with(64, 320, pages.end()) == "none");
+}
+
+TEST_CASE("a body ends where its header says, unless that cannot be") {
+  struct Header {
+    const char* name = "nmethod";
+    uint32_t code_offset = 256;
+    int32_t entry_bci = -1;
+    int32_t level = 4;
+    int32_t size = 1000;
+    int32_t code_end = 0;
+  };
+  const FencedPages pages(1);
+  HeaderFinder finder({offsetof(Header, name), offsetof(Header, code_offset), false,
+                       offsetof(Header, level), offsetof(Header, entry_bci),
+                       BlobExtentFields{offsetof(Header, size), offsetof(Header, code_end)}},
+                      false);
+  const auto size_with = [&](const Header& header) {
+    std::memcpy(pages.begin(), &header, sizeof header);
+    return finder.describe(address_in_vm(pages.begin() + header.code_offset), 64).code_size;
+  };
+  CHECK(size_with({.code_end = 400}) == 144);
+  CHECK(size_with({.code_end = 1000}) == 744);
+  CHECK(size_with({.code_end = 1008}) == 64);
+  CHECK(size_with({.code_end = 300}) == 64);
+  CHECK(size_with({.code_end = -8}) == 64);
+  CHECK(size_with({.name = "adapter", .code_end = 400}) == 64);
 }
 
 TEST_CASE("a class whose structures are damaged gives its methods or none") {

@@ -181,26 +181,27 @@ TEST_CASE("aarch64: each instruction of a method has the rule that the code befo
       deepest = std::max(deepest, frame.depth);
     }
     // Handlers and the stubs of call sites follow the last instruction that a branch leads to.
-    if (jdk > 11) CHECK(rule_at(rules, method.bytes.size() - 4).ends_with("]"));
+    CHECK(rule_at(rules, method.bytes.size() - 4).ends_with("]"));
   }
   CHECK(methods == 19);
   CHECK(deepest > 4096);
 }
 
 TEST_CASE("aarch64: a call site's stubs and the handlers run in the method's frame") {
-  const CapturedCode& method = piece(GENERATE(17, 21, 25), "c1Passes");  // JDK 11 omits them
+  const CapturedCode& method = piece(GENERATE(from_range(kJdks)), "c1Passes");
   const RuleList rules = method.rules();
   const size_t call = method.index_of("bl ");
   const std::string body = rule_at(rules, 4 * call);
   CHECK(body.starts_with("sp+"));
   CHECK(body != kAtEntry);
-  CHECK(rule_at(rules, 4 * method.index_of("br x8")) == body);
-  const size_t deoptimizes = method.index_of("adr x30", method.index_of("br x8"));
+  const size_t first_stub = method.index_of("isb", method.index_of("ret"));
+  CHECK(rule_at(rules, 4 * method.index_of("br x8", first_stub)) == body);
+  const size_t deoptimizes = method.index_of("adr x30", first_stub);
   CHECK(rule_at(rules, 4 * deoptimizes - 1) == body);
 
   // Once the call has been resolved, it goes through the stub.
   CapturedCode resolved = method;
-  const auto stub = static_cast<uint32_t>(method.index_of("isb", method.index_of("ret")) - call);
+  const auto stub = static_cast<uint32_t>(first_stub - call);
   std::copy_n(to_bytes({0x94000000 | stub}).begin(), 4, resolved.bytes.begin() + 4 * long(call));
   CHECK(rule_at(resolved.rules(), 4 * (call + stub)) == body);
 }

@@ -112,7 +112,10 @@ TEST_CASE("a method has no frame at its entry and its returns, and all of it at 
       if (text == "pop rbp") CHECK(rule_at(rules, offset + length) == kAfterCallText);
       if (!text.starts_with("call")) continue;
       const std::string at_call = rule_at(rules, offset + length - 1);
-      if (!may_use_rbp || at_call != kRbpFrame) CHECK(at_call == body);
+      if (may_use_rbp && at_call == kRbpFrame) continue;
+      // JDK 8 saves all sixteen registers before it reports a fatal error.
+      const bool is_fatal = i >= 2 && method.instructions[i - 2].text == "mov rdx,rsp";
+      CHECK(at_call == (is_fatal ? rsp_frame(frame_size(method) + 16 * 8) : body));
     }
   }
 }
@@ -133,7 +136,10 @@ TEST_CASE("out-of-line code has the frame of the place that leads to it") {
   // The poll at the return is taken with the frame gone.
   const std::string& poll = method.instructions[method.index_of("ja ")].text;
   CHECK(rule_at(method.rules(), std::stoul(poll.substr(3), nullptr, 16)) == kAfterCallText);
-  // The static call stub adds a return address, but no frame of its own.
+}
+
+TEST_CASE("a static call stub adds a return address, but no frame of its own") {
+  const CapturedCode& method = x86_code(GENERATE(from_range(kCapturedJdks)), "c1StackArguments");
   CHECK(rule_before(method, method.index_of("movabs rbx,", method.index_of("hlt") - 1)) ==
         rsp_frame(frame_size(method) + 8));
 }

@@ -1,5 +1,5 @@
-// Which compiler made a body. JVMTI does not say, but the nmethod's header does, and that lies
-// shortly before the code.
+// What JVMTI leaves out about a body: which compiler made it and, on old JDKs, where it ends. The
+// nmethod's header has both, and lies shortly before the code.
 #pragma once
 
 #include <array>
@@ -12,23 +12,30 @@
 
 namespace jitagent::jvmti::hotspot {
 
+struct BodyFacts {
+  uint32_t code_size;
+  const char* tier_name = nullptr;
+  op_tier_grade tier_grade = {};
+};
+
 // Thread-safe.
-class TierFinder {
+class HeaderFinder {
  public:
   // `has_graal`: a JVMCI compiler may stand in for C2.
-  TierFinder(const NmethodFields& fields, bool has_graal)
+  HeaderFinder(const NmethodFields& fields, bool has_graal)
       : fields_(fields), has_graal_(has_graal) {}
 
-  // Sets the function's tier if it can. Only during the function's load event.
-  void describe(op_function& function);
+  // Only during the body's load event. Without a header, the result is the event's own size.
+  BodyFacts describe(uintptr_t code, uint32_t reported_size);
 
  private:
   enum class Kind { kOther, kCompiled, kWrapper };
 
-  bool search(const char* bytes, size_t size, uintptr_t address, VmMemory& memory,
-              op_function& function);
+  bool search(const char* bytes, size_t size, uintptr_t address, uintptr_t code, VmMemory& memory,
+              BodyFacts& facts);
   Kind kind_named(uintptr_t name, VmMemory& memory);
-  void set_tier(Kind kind, int level, bool is_osr, op_function& function) const;
+  void set_tier(Kind kind, int level, bool is_osr, BodyFacts& facts) const;
+  void include_stubs(const char* header, uint64_t code_offset, BodyFacts& facts) const;
 
   const NmethodFields fields_;
   const bool has_graal_;
