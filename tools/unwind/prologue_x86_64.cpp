@@ -18,6 +18,7 @@ constexpr size_t kLongestPoll = 13;
 
 constexpr char kPushRbp = '\x55';
 constexpr char kPopRbp = '\x5d';
+constexpr char kLeave = '\xc9';
 constexpr std::string_view kMovRbpRsp = "\x48\x8b\xec";
 constexpr std::string_view kPollStarts = "\x48\x49\x4d\x85";
 constexpr std::string_view kReturns = "\xc3\xc2";
@@ -128,6 +129,40 @@ bool may_have_popped_rbp(std::string_view code, uint64_t offset) {
   return false;
 }
 
+// HotSpot's native wrappers look at their thread, which is in r15, once the frame has gone:
+//   leave; cmp or test [r15+N]; ...; ret; jmp to the handler of a pending exception
+bool is_in_tail_of_wrapper(std::string_view code, uint64_t offset) {
+  constexpr size_t kLongestTail = 56;
+  for (size_t leave = offset - std::min(offset, kLongestTail); leave < offset; ++leave) {
+    if (code[leave] != kLeave) continue;
+    const std::string_view tail = code.substr(leave + 1, kLongestTail);
+    if (!tail.starts_with("\x49\x83\x7f") && !tail.starts_with("\x49\x81\x7f") &&
+        !tail.starts_with("\x41\xf6\x47")) {
+      continue;
+    }
+    const size_t ret = tail.find("\xc3\xe9");
+    if (ret != std::string_view::npos && offset - (leave + 1) <= ret + 1) return true;
+  }
+  return false;
+}
+
+// Where HotSpot's poll at a return leads, without a frame: mov r10, pc; mov [r15+N], r10; jmp.
+bool is_in_return_poll_stub(std::string_view code, uint64_t offset) {
+  constexpr size_t kLoadSize = 10, kStoreSize = 7;
+  const auto stores_and_jumps = [&](uint64_t store) {
+    return store < code.size() && code.size() - store > kStoreSize &&
+           code.substr(store).starts_with("\x4d\x89\x97") && code[store + kStoreSize] == '\xe9';
+  };
+  return stores_and_jumps(offset) ||
+         (offset >= kStoreSize && stores_and_jumps(offset - kStoreSize)) ||
+         (code.substr(offset).starts_with("\x49\xba") && stores_and_jumps(offset + kLoadSize));
+}
+
+bool may_have_left_frame(std::string_view code, uint64_t offset) {
+  return may_have_popped_rbp(code, offset) || is_in_tail_of_wrapper(code, offset) ||
+         is_in_return_poll_stub(code, offset);
+}
+
 // Nothing when the code has no prologue that sets rbp.
 std::optional<Buildup> buildup_of(const UntabledCode& function) {
   const std::string_view code = as_text(function.code);
@@ -136,7 +171,7 @@ std::optional<Buildup> buildup_of(const UntabledCode& function) {
     if (kReturns.find(code[offset]) != std::string_view::npos) {
       return Buildup{Buildup::kNothingSaved};
     }
-    if (may_have_popped_rbp(code, offset)) return Buildup{Buildup::kUnclear};
+    if (may_have_left_frame(code, offset)) return Buildup{Buildup::kUnclear};
   }
   // A call that seems to come before the prologue shows that it is some other entry's.
   const uint64_t window_size =
@@ -152,7 +187,7 @@ bool has_frame_pointer_prologue(Bytes code) {
 
 bool may_be_leaving(Bytes code, uint64_t offset) {
   return offset < code.size() && (kReturns.find(as_text(code)[offset]) != std::string_view::npos ||
-                                  may_have_popped_rbp(as_text(code), offset));
+                                  may_have_left_frame(as_text(code), offset));
 }
 
 FramePointer frame_pointer_by_prologue(const UntabledCode& function) {

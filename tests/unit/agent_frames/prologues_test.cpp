@@ -10,6 +10,33 @@ using unwind::FramePointer;
 
 const unwind::PrologueReader& kArmPrologues = unwind::aarch64::kPrologueReader;
 
+TEST_CASE("x86-64: a frame pointer is not followed where the agent's rule has no frame") {
+  const int jdk = GENERATE(8, 11, 17, 21, 25);
+  const unwind::PrologueReader& prologues = unwind::x86_64::kPrologueReader;
+  size_t instructions = 0;
+  size_t followed = 0;
+  for (const CapturedCode& code : captured_code({Architecture::kX86_64, jdk})) {
+    // The routines that ghash calls within itself share its frame.
+    if (code.kind == OP_CODE_INTERPRETER || code.name.starts_with("ghash")) continue;
+    const jvmti::frames::RuleList rules = code.rules();
+    if (rules.empty()) continue;
+    for (const auto& [offset, length, text] : code.instructions) {
+      if (text == "hlt") continue;
+      CAPTURE(jdk, code.name, offset, text);
+      const bool is_set =
+          prologues.frame_pointer_by_prologue({code.bytes, offset, true}) == FramePointer::kSet;
+      if (is_set) {
+        CHECK_FALSE(prologues.may_be_leaving(code.bytes, offset));
+        CHECK(describe_rule_at(Architecture::kX86_64, rules, offset) != "rsp+8 [rsp+0] rbp+0");
+      }
+      if (!code.name.ends_with("+fp")) continue;
+      ++instructions;
+      followed += is_set ? 1 : 0;
+    }
+  }
+  CHECK(followed > instructions * 7 / 10);
+}
+
 // Where the caller's sp is, in the words of describe_rule_at.
 std::string describe_cfa(const unwind::Rules& rules) {
   const unwind::Operation& sum = rules.cfa.at(0);
