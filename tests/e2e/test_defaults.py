@@ -40,7 +40,9 @@ def test_a_megamorphic_call_keeps_its_caller(perf, jdk, compile_java):
     stacks = record_stacks(perf, jdk.java, "-cp", compile_java("callers"), "Dispatch", 1000)
     serving = having(stacks, "Dispatch.serve(")
     assert having(serving, "Dispatch.route(").total() >= 0.98 * serving.total() > 700
-    assert having(stacks, ".handle(") == having(having(serving, "Dispatch.route("), ".handle(")
+    # With its argument, so as not to match Signal.handle, which runs while the JVM starts.
+    handling = having(stacks, ".handle(int)")
+    assert handling and handling == having(having(handling, "Dispatch.serve("), "Dispatch.route(")
     assert not having(stacks, MISSING_CALLER)
 
 

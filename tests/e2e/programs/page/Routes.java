@@ -1,5 +1,3 @@
-import java.lang.management.ManagementFactory;
-
 /** Reaches one method by a thousand paths, each too rare for a box of its own, and then works plainly. */
 public class Routes {
   static volatile long sink;
@@ -27,15 +25,12 @@ public class Routes {
     return turns == 1 ? needleLoop(sink) : (turns & 1) == 0 ? left(turns >> 1) : right(turns >> 1);
   }
 
-  static boolean hasRunLessThan(long milliseconds) {
-    return ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime() < milliseconds * 1_000_000;
-  }
-
+  /** The work is counted, not timed, so that a slow warm-up takes no samples from the paths. */
   static void work() {
-    for (int route = 0; hasRunLessThan(300); route++) {
-      sink = left(1024 | route & 1023);
+    for (int call = 0; call < 12 * 1024; call++) {
+      sink = left(1024 + call / 12);
     }
-    while (hasRunLessThan(500)) {
+    for (int call = 0; call < 8 * 1024; call++) {
       sink = steadyLoop(sink);
     }
   }
