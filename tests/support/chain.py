@@ -43,6 +43,7 @@ CALLEES = {
 }
 _STUB_NAMES = {"I2C/C2I": ADAPTER, "arraycopy": "arraycopy", "indexof": "indexof", "vtable chunks": "itable stub",
                "forward_copy_longs": "copy loop", "copy_byte_f": "copy loop"}
+_SIGNAL_HANDLER = re.compile("signalHandler|javaSignalHandler|JVM_handle_linux_signal")
 
 
 def _java_method(frame: Frame) -> str | None:
@@ -82,7 +83,9 @@ def _follow(frames: list[Frame], allowed: list[str], path: list[str]) -> list[st
         if name in node.split("#") and (found := _follow(rest, CALLEES.get(node, []), [*path, node])):
             return found
     counts_calls = frame.symbol.startswith("InterpreterRuntime::") and "".join(path[-1:]).startswith("Interpreter")
-    in_runtime = RUNTIME in allowed or counts_calls or name == "SafepointBlob"
+    # A poll stops for a safepoint by faulting. The C library's trampoline comes before the JVM's handler.
+    polls = name == "SafepointBlob" or (name == "native" and any(_SIGNAL_HANDLER.match(f.symbol) for f in rest[:1]))
+    in_runtime = RUNTIME in allowed or counts_calls or polls
     return path if in_runtime and not any(map(_may_be_java, frames)) else None
 
 
