@@ -133,8 +133,9 @@ bool may_have_popped_rbp(std::string_view code, uint64_t offset) {
 //   leave; cmp or test [r15+N]; ...; ret; jmp to the handler of a pending exception
 bool is_in_tail_of_wrapper(std::string_view code, uint64_t offset) {
   constexpr size_t kLongestTail = 56;
-  for (size_t leave = offset - std::min(offset, kLongestTail); leave < offset; ++leave) {
-    if (code[leave] != kLeave) continue;
+  const std::string_view before = code.substr(0, offset);
+  for (size_t leave = before.find(kLeave, offset - std::min(offset, kLongestTail));
+       leave != std::string_view::npos; leave = before.find(kLeave, leave + 1)) {
     const std::string_view tail = code.substr(leave + 1, kLongestTail);
     if (!tail.starts_with("\x49\x83\x7f") && !tail.starts_with("\x49\x81\x7f") &&
         !tail.starts_with("\x41\xf6\x47")) {
